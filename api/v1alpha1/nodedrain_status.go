@@ -1,0 +1,123 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// NodeDrainStatus is how far a drain has come.
+type NodeDrainStatus struct {
+	// conditions are Drained and Blocked.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=16
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// observedGeneration is the generation that this status describes.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// phase is Pending, Cordoned, Draining, Drained or Returning.
+	// +optional
+	Phase NodePhase `json:"phase,omitempty"`
+
+	// waitingFor is why the node's turn has not come, or why it is not back yet.
+	// +optional
+	WaitingFor *Wait `json:"waitingFor,omitempty"`
+
+	// pods counts the node's pods. It is unset while they are not watched.
+	// +optional
+	Pods *PodCounts `json:"pods,omitempty"`
+
+	// blockers are the first 20 things that keep the node from emptying.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	Blockers []Blocker `json:"blockers,omitempty"`
+}
+
+// NodePhase is a node's state. Planned, Done, GaveUp and Missing appear only in a NodeMaintenance.
+// +kubebuilder:validation:Enum=Planned;Pending;Cordoned;Draining;Drained;Returning;Done;GaveUp;Missing
+type NodePhase string
+
+// The NodePhases.
+const (
+	NodePlanned   NodePhase = "Planned"
+	NodePending   NodePhase = "Pending"
+	NodeCordoned  NodePhase = "Cordoned"
+	NodeDraining  NodePhase = "Draining"
+	NodeDrained   NodePhase = "Drained"
+	NodeReturning NodePhase = "Returning"
+	NodeDone      NodePhase = "Done"
+	NodeGaveUp    NodePhase = "GaveUp"
+	NodeMissing   NodePhase = "Missing"
+)
+
+// Wait is why a node waits.
+type Wait struct {
+	// reason is the rule that it waits for, such as MaxDraining, MaxUnavailable, ControlPlane or Freeze.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	Reason string `json:"reason,omitempty"`
+
+	// message names the rule.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Message string `json:"message,omitempty"`
+
+	// slotHolders are up to ten of the nodes that take the places under that rule. Only the nodes at
+	// the front of the queue list them, so that a long queue is not rewritten at every step.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	// +kubebuilder:validation:items:MaxLength=317
+	SlotHolders []string `json:"slotHolders,omitempty"`
+}
+
+// PodCounts are a node's pods by what the drain does with them.
+type PodCounts struct {
+	// remaining must still leave or finish.
+	// +optional
+	Remaining int32 `json:"remaining"`
+	// terminating are those of remaining that are shutting down.
+	// +optional
+	Terminating int32 `json:"terminating"`
+	// blocked are those of remaining that have a blocker.
+	// +optional
+	Blocked int32 `json:"blocked"`
+	// skipped stay on the node, such as DaemonSet and mirror pods.
+	// +optional
+	Skipped int32 `json:"skipped"`
+}
+
+// Blocker is one thing that keeps a node from emptying.
+type Blocker struct {
+	// pod is the pod, as namespace/name. It is unset where the cause concerns the whole node.
+	// +optional
+	// +kubebuilder:validation:MaxLength=317
+	Pod string `json:"pod,omitempty"`
+
+	// cause is the kind of blocker. Later releases may add causes.
+	// +required
+	Cause BlockerCause `json:"cause,omitempty"`
+
+	// message says what is wrong, and names the objects.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Message string `json:"message,omitempty"`
+
+	// remedy says what would clear it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	Remedy string `json:"remedy,omitempty"`
+
+	// deadline is when it clears by itself, where that is known.
+	// +optional
+	Deadline *metav1.Time `json:"deadline,omitempty"`
+}
+
+// BlockerCause is a kind of Blocker.
+// +kubebuilder:validation:MinLength=1
+// +kubebuilder:validation:MaxLength=64
+type BlockerCause string

@@ -1,0 +1,142 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// NodeMaintenanceStatus is how far a NodeMaintenance has come.
+type NodeMaintenanceStatus struct {
+	// conditions are Drained, Blocked, Overdue, CallbackDelivered, Paused and HooksRegistered.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=16
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// observedGeneration is the generation that this status describes.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// phase is for display. Programs read conditions.
+	// +optional
+	Phase MaintenancePhase `json:"phase,omitempty"`
+
+	// startedAt is when the maintenance became active.
+	// +optional
+	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+
+	// counts are of all the nodes.
+	// +optional
+	Counts NodeCounts `json:"counts"`
+
+	// nodes are at most 100 of the nodes: the blocked ones first, or in a dry run the order in which
+	// they would go.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	Nodes []MaintenanceNode `json:"nodes,omitempty"`
+}
+
+// MaintenancePhase sums up a NodeMaintenance in a word.
+// +kubebuilder:validation:Enum=Idle;Pending;Cordoned;Draining;Drained;GaveUp;Returning;Complete
+type MaintenancePhase string
+
+// The MaintenancePhases.
+const (
+	MaintenanceIdle      MaintenancePhase = "Idle"
+	MaintenancePending   MaintenancePhase = "Pending"
+	MaintenanceCordoned  MaintenancePhase = "Cordoned"
+	MaintenanceDraining  MaintenancePhase = "Draining"
+	MaintenanceDrained   MaintenancePhase = "Drained"
+	MaintenanceGaveUp    MaintenancePhase = "GaveUp"
+	MaintenanceReturning MaintenancePhase = "Returning"
+	MaintenanceComplete  MaintenancePhase = "Complete"
+)
+
+// NodeCounts are a NodeMaintenance's nodes by their state.
+type NodeCounts struct {
+	// selected is all of them.
+	// +optional
+	Selected int32 `json:"selected"`
+	// pending wait for their turn.
+	// +optional
+	Pending int32 `json:"pending"`
+	// cordoned are cordoned and not being drained.
+	// +optional
+	Cordoned int32 `json:"cordoned"`
+	// draining are in the middle of their drain.
+	// +optional
+	Draining int32 `json:"draining"`
+	// drained are empty and still out of service.
+	// +optional
+	Drained int32 `json:"drained"`
+	// done have been handed back.
+	// +optional
+	Done int32 `json:"done"`
+	// gaveUp were given back when their drain timed out.
+	// +optional
+	GaveUp int32 `json:"gaveUp"`
+	// missing do not exist in the cluster.
+	// +optional
+	Missing int32 `json:"missing"`
+}
+
+// MaintenanceNode is one node of a NodeMaintenance.
+type MaintenanceNode struct {
+	// name is the node's name.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name,omitempty"`
+
+	// phase is the node's state in this maintenance.
+	// +optional
+	Phase NodePhase `json:"phase,omitempty"`
+
+	// message says what the node waits for.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Message string `json:"message,omitempty"`
+
+	// blockers are the first of the things that keep the node from emptying, or in a dry run would.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=5
+	Blockers []Blocker `json:"blockers,omitempty"`
+
+	// plan is what a drain would do. Only a dry run has it.
+	// +optional
+	Plan *NodePlan `json:"plan,omitempty"`
+}
+
+// NodePlan is what draining a node would do.
+type NodePlan struct {
+	// evicted would be evicted.
+	// +optional
+	Evicted PodSample `json:"evicted,omitzero"`
+	// blocked would keep the node from emptying.
+	// +optional
+	Blocked PodSample `json:"blocked,omitzero"`
+	// losesData would lose their emptyDir data.
+	// +optional
+	LosesData PodSample `json:"losesData,omitzero"`
+	// onlyReplica have no other replica, or no controller that would start them again.
+	// +optional
+	OnlyReplica PodSample `json:"onlyReplica,omitzero"`
+	// unschedulable would fit on no other node.
+	// +optional
+	Unschedulable PodSample `json:"unschedulable,omitzero"`
+}
+
+// PodSample is a number of pods and the names of some.
+type PodSample struct {
+	// count is how many there are.
+	// +optional
+	Count int32 `json:"count,omitempty"`
+
+	// pods are the first ten, as namespace/name.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	// +kubebuilder:validation:items:MaxLength=317
+	Pods []string `json:"pods,omitempty"`
+}
