@@ -1,0 +1,47 @@
+// Package marks is what drydock puts on a Node, and the record of which of that is its own, so that it
+// can undo exactly what it did.
+package marks
+
+import (
+	"encoding/json"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+)
+
+// Annotation holds a Node's Marks as JSON.
+const Annotation = "drydock.dev/marks"
+
+// Marks say what drydock has done to a Node.
+type Marks struct {
+	Version int `json:"version"`
+	// Action is what the node has been granted, if Cordon or Drain, and StartedAt when its drain began.
+	// They restore a NodeDrain that was deleted by hand while drydock was down.
+	Action    v1alpha1.Action `json:"action,omitempty"`
+	StartedAt *metav1.Time    `json:"startedAt,omitempty"`
+	// Cordon is whether the node's cordon is drydock's to lift.
+	Cordon bool `json:"cordon,omitempty"`
+}
+
+// Read returns a Node's marks. An annotation that cannot be read claims nothing.
+func Read(node *corev1.Node) Marks {
+	var m Marks
+	if value, ok := node.Annotations[Annotation]; !ok || json.Unmarshal([]byte(value), &m) != nil {
+		return Marks{}
+	}
+	return m
+}
+
+// Present reports whether anything of drydock's is left on a Node.
+func Present(node *corev1.Node) bool {
+	_, marked := node.Annotations[Annotation]
+	return marked || slices.ContainsFunc(node.Spec.Taints, IsOurTaint) || slices.ContainsFunc(node.Status.Conditions, IsOurCondition)
+}
+
+// IsOurTaint reports whether a taint is drydock's.
+func IsOurTaint(t corev1.Taint) bool {
+	return t.Key == v1alpha1.OutdatedTaint || t.Key == v1alpha1.MaintenanceTaint
+}

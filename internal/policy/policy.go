@@ -1,0 +1,129 @@
+// Package policy decides which policies apply to a cluster and what they amount to together. Where
+// they differ, the most cautious wins; a rule that cannot be read becomes a problem that holds.
+package policy
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+)
+
+// VariablePolicy is the name under which the ClusterClass variable's policy is listed. No object can
+// have it.
+const VariablePolicy = "variable:" + v1alpha1.VariableName
+
+// Policy is one policy, read and checked.
+type Policy struct {
+	Name     string
+	Rules    v1alpha1.MaintenanceRules
+	Calendar Calendar
+	Budgets  []Budget
+	// Problems are the rules that cannot be read, each with its field path.
+	Problems []string
+}
+
+// Budget is a budget whose selector has been read.
+type Budget struct {
+	v1alpha1.Budget
+	// Name says where it comes from, for messages.
+	Name  string
+	Nodes labels.Selector
+}
+
+// Read checks a MaintenancePolicy.
+func Read(p *v1alpha1.MaintenancePolicy) Policy {
+	policy := ReadRules(p.Name, p.Spec.MaintenanceRules)
+	if _, err := p.Spec.ClusterSelector.Selector(); err != nil {
+		policy.Problems = append(policy.Problems, fmt.Sprintf("clusterSelector: %v", err))
+	}
+	return policy
+}
+
+// ReadRules checks the rules of a policy with the given name.
+func ReadRules(name string, rules v1alpha1.MaintenanceRules) Policy {
+	p := Policy{Name: name, Rules: rules}
+	p.Calendar, p.Problems = readCalendar(name, rules)
+	for i, b := range rules.Budgets {
+		nodes, err := b.NodeSelector.Selector()
+		if err != nil {
+			p.Problems = append(p.Problems, fmt.Sprintf("budgets[%d].nodeSelector: %v", i, err))
+			nodes = labels.Everything()
+		}
+		p.Budgets = append(p.Budgets, Budget{Budget: b, Name: fmt.Sprintf("budgets[%d] of %s", i, Describe(name)), Nodes: nodes})
+	}
+	return p
+}
+
+// Describe names a policy in a message.
+func Describe(name string) string {
+	if name == VariablePolicy {
+		return "the policy in variable " + v1alpha1.VariableName
+	}
+	return "MaintenancePolicy " + name
+}
+
+// Selects reports whether a policy applies to a Cluster of its namespace. A requirement that cannot be
+// read counts as met, so that the clusters which the policy may have meant are held.
+func Selects(p *v1alpha1.MaintenancePolicy, cluster *clusterv1.Cluster) bool {
+	if !p.DeletionTimestamp.IsZero() {
+		return false
+	}
+	met := func(part v1alpha1.LabelSelector) bool {
+		selector, err := part.Selector()
+		return err != nil || selector.Matches(labels.Set(cluster.Labels))
+	}
+	for key, value := range p.Spec.ClusterSelector.MatchLabels {
+		if !met(v1alpha1.LabelSelector{MatchLabels: map[string]v1alpha1.LabelValue{key: value}}) {
+			return false
+		}
+	}
+	for _, requirement := range p.Spec.ClusterSelector.MatchExpressions {
+		if !met(v1alpha1.LabelSelector{MatchExpressions: []v1alpha1.LabelRequirement{requirement}}) {
+			return false
+		}
+	}
+	return true
+}
+
+// For returns the policies that apply to a cluster, by name: those of the given ones that select it,
+// and the one in its ClusterClass variable.
+func For(cluster *clusterv1.Cluster, policies []v1alpha1.MaintenancePolicy) Set {
+	var set Set
+	for i := range policies {
+		if p := &policies[i]; p.Namespace == cluster.Namespace && Selects(p, cluster) {
+			set = append(set, Read(p))
+		}
+	}
+	slices.SortFunc(set, func(a, b Policy) int { return strings.Compare(a.Name, b.Name) })
+	if p, ok := fromVariable(cluster); ok {
+		set = append(set, p)
+	}
+	return set
+}
+
+func fromVariable(cluster *clusterv1.Cluster) (Policy, bool) {
+	for _, variable := range cluster.Spec.Topology.Variables {
+		if variable.Name != v1alpha1.VariableName {
+			continue
+		}
+		// A ClusterClass may define a variable of this name for something else.
+		var value struct {
+			Policy json.RawMessage `json:"policy"`
+		}
+		if json.Unmarshal(variable.Value.Raw, &value) != nil || len(value.Policy) == 0 || string(value.Policy) == "null" {
+			return Policy{}, false
+		}
+		var rules v1alpha1.MaintenanceRules
+		if err := json.Unmarshal(value.Policy, &rules); err != nil {
+			return Policy{Name: VariablePolicy, Problems: []string{err.Error()}}, true
+		}
+		return ReadRules(VariablePolicy, rules), true
+	}
+	return Policy{}, false
+}
