@@ -4,7 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // NodeMaintenanceStatus is how far a NodeMaintenance has come.
 type NodeMaintenanceStatus struct {
-	// conditions are Drained, Blocked, Overdue, CallbackDelivered, Paused and HooksRegistered.
+	// conditions are Drained, Blocked, Overdue, Planned, CallbackDelivered, Paused and HooksRegistered.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -36,8 +36,9 @@ type NodeMaintenanceStatus struct {
 	Nodes []MaintenanceNode `json:"nodes,omitempty"`
 }
 
-// MaintenancePhase sums up a NodeMaintenance in a word.
-// +kubebuilder:validation:Enum=Idle;Pending;Cordoned;Draining;Drained;GaveUp;Returning;Complete
+// MaintenancePhase sums up a NodeMaintenance in a word. Done means that it is still active, and that
+// every node has been handed back.
+// +kubebuilder:validation:Enum=Idle;Pending;Cordoned;Draining;Drained;Done;GaveUp;Returning;Complete
 type MaintenancePhase string
 
 // The MaintenancePhases.
@@ -47,6 +48,7 @@ const (
 	MaintenanceCordoned  MaintenancePhase = "Cordoned"
 	MaintenanceDraining  MaintenancePhase = "Draining"
 	MaintenanceDrained   MaintenancePhase = "Drained"
+	MaintenanceDone      MaintenancePhase = "Done"
 	MaintenanceGaveUp    MaintenancePhase = "GaveUp"
 	MaintenanceReturning MaintenancePhase = "Returning"
 	MaintenanceComplete  MaintenancePhase = "Complete"
