@@ -345,7 +345,7 @@ spec:
             description: status is how far it has come.
             properties:
               conditions:
-                description: conditions are Drained, Blocked, Overdue, CallbackDelivered,
+                description: conditions are Drained, Blocked, Overdue, Planned, CallbackDelivered,
                   Paused and HooksRegistered.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -616,6 +616,7 @@ spec:
                 - Cordoned
                 - Draining
                 - Drained
+                - Done
                 - GaveUp
                 - Returning
                 - Complete
