@@ -54,7 +54,7 @@ type MaintenanceRules struct {
 	// share a budget of 10%.
 	// +optional
 	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:MaxItems=30
 	Budgets []Budget `json:"budgets,omitempty"`
 
 	// windows are when upgrades and rollouts may go on. None means always.

@@ -171,7 +171,7 @@ spec:
                   x-kubernetes-validations:
                   - message: set maxDraining, maxUnavailable or both
                     rule: has(self.maxDraining) || has(self.maxUnavailable)
-                maxItems: 32
+                maxItems: 30
                 type: array
                 x-kubernetes-list-type: atomic
               clusterSelector:
