@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 
@@ -44,15 +45,8 @@ func startWatcher(ctx context.Context, client dynamic.Interface, api schema.Grou
 	started.Add(1)
 	informer, err = workload.StartInformer(w.ctx, workload.InformerOptions{
 		Example: &unstructured.Unstructured{},
-		Source: &cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-				// An informer's first list would accept a view of any age.
-				options.ResourceVersion = ""
-				return client.Resource(api).List(ctx, options)
-			},
-			WatchFuncWithContext: client.Resource(api).Watch,
-		},
-		Strip: toEntry(shapeOf(api.GroupVersion())),
+		Source:  listThenWatch(client.Resource(api)),
+		Strip:   toEntry(shapeOf(api.GroupVersion())),
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc:    func(any) { changed() },
 			UpdateFunc: func(_, _ any) { changed() },
@@ -77,6 +71,23 @@ func startWatcher(ctx context.Context, client dynamic.Interface, api schema.Grou
 	}
 	w.store = informer.Store
 	return w
+}
+
+func listThenWatch(client dynamic.ResourceInterface) cache.ListerWatcher {
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			// An informer's first list would accept a view of any age.
+			options.ResourceVersion = ""
+			return client.List(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			// Servers that cannot stream a list fail in many ways, and any failure would end the watcher.
+			if options.SendInitialEvents != nil {
+				return nil, apierrors.NewBadRequest("maintenance APIs are listed, not streamed")
+			}
+			return client.Watch(ctx, options)
+		},
+	}
 }
 
 // fault returns why the watcher is not current, or nil.
