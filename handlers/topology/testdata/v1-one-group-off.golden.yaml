@@ -1,0 +1,94 @@
+--- # control-plane-bare
+apiVersion: controlplane.cluster.x-k8s.io/v1beta2
+kind: KubeadmControlPlaneTemplate
+metadata:
+  name: bare
+spec:
+  template:
+    spec:
+      kubeadmConfigSpec:
+        files:
+        - content: |
+            shutdownGracePeriod: 1m30s
+            shutdownGracePeriodCriticalPods: 20s
+          owner: root:root
+          path: /etc/kubernetes/drydock-patches/kubeletconfigurationzz-drydock+merge.yaml
+          permissions: "0644"
+        initConfiguration:
+          patches:
+            directory: /etc/kubernetes/drydock-patches
+        joinConfiguration:
+          patches:
+            directory: /etc/kubernetes/drydock-patches
+--- # control-plane-with-init-patches
+apiVersion: controlplane.cluster.x-k8s.io/v1beta2
+kind: KubeadmControlPlaneTemplate
+metadata:
+  name: init-patches
+spec:
+  template:
+    spec:
+      kubeadmConfigSpec:
+        files:
+        - content: '{}'
+          path: /etc/kubernetes/patches/etcd.yaml
+        - content: |
+            shutdownGracePeriod: 1m30s
+            shutdownGracePeriodCriticalPods: 20s
+          owner: root:root
+          path: /etc/kubernetes/patches/kubeletconfigurationzz-drydock+merge.yaml
+          permissions: "0644"
+        - content: |
+            shutdownGracePeriod: 1m30s
+            shutdownGracePeriodCriticalPods: 20s
+          owner: root:root
+          path: /etc/kubernetes/drydock-patches/kubeletconfigurationzz-drydock+merge.yaml
+          permissions: "0644"
+        initConfiguration:
+          patches:
+            directory: /etc/kubernetes/patches/
+          timeouts:
+            controlPlaneComponentHealthCheckSeconds: 600
+        joinConfiguration:
+          patches:
+            directory: /etc/kubernetes/drydock-patches
+--- # workers-bare
+apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
+kind: KubeadmConfigTemplate
+metadata:
+  name: bare
+spec:
+  template:
+    spec:
+      files:
+      - content: |
+          shutdownGracePeriod: 1m30s
+          shutdownGracePeriodCriticalPods: 20s
+        owner: root:root
+        path: /etc/kubernetes/drydock-patches/kubeletconfigurationzz-drydock+merge.yaml
+        permissions: "0644"
+      joinConfiguration:
+        patches:
+          directory: /etc/kubernetes/drydock-patches
+--- # workers-v1beta1
+apiVersion: bootstrap.cluster.x-k8s.io/v1beta1
+kind: KubeadmConfigTemplate
+metadata:
+  creationTimestamp: null
+  name: old
+spec:
+  template:
+    spec:
+      files:
+      - content: |
+          shutdownGracePeriod: 1m30s
+          shutdownGracePeriodCriticalPods: 20s
+        owner: root:root
+        path: /etc/kubernetes/drydock-patches/kubeletconfigurationzz-drydock+merge.yaml
+        permissions: "0644"
+      joinConfiguration:
+        nodeRegistration:
+          kubeletExtraArgs:
+            node-labels: pool=old
+        patches:
+          directory: /etc/kubernetes/drydock-patches
