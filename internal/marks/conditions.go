@@ -1,6 +1,12 @@
 package marks
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // The maintenance conditions that Kubernetes 1.37 defines for Nodes.
 const (
@@ -16,3 +22,37 @@ const ConditionReason = "DrydockMaintenance"
 
 // IsOurCondition reports whether drydock published a Node's condition.
 func IsOurCondition(c corev1.NodeCondition) bool { return c.Reason == ConditionReason }
+
+// Condition returns a Node condition of drydock's.
+func Condition(conditionType corev1.NodeConditionType, isTrue bool, message string) corev1.NodeCondition {
+	c := corev1.NodeCondition{Type: conditionType, Status: corev1.ConditionFalse, Reason: ConditionReason, Message: message}
+	if isTrue {
+		c.Status = corev1.ConditionTrue
+	}
+	return c
+}
+
+// Publish returns a Node's conditions with exactly the wanted ones of drydock's. Where another tool has
+// published one of the same type, that one stays.
+func Publish(current, wanted []corev1.NodeCondition, now time.Time) []corev1.NodeCondition {
+	out := slices.DeleteFunc(slices.Clone(current), func(c corev1.NodeCondition) bool {
+		return IsOurCondition(c) && indexOf(wanted, c.Type) < 0
+	})
+	for _, c := range wanted {
+		c.LastHeartbeatTime, c.LastTransitionTime = metav1.NewTime(now), metav1.NewTime(now)
+		switch i := indexOf(out, c.Type); {
+		case i < 0:
+			out = append(out, c)
+		case !IsOurCondition(out[i]):
+		case out[i].Status != c.Status:
+			out[i] = c
+		default:
+			out[i].Message = c.Message
+		}
+	}
+	return out
+}
+
+func indexOf(conditions []corev1.NodeCondition, conditionType corev1.NodeConditionType) int {
+	return slices.IndexFunc(conditions, func(c corev1.NodeCondition) bool { return c.Type == conditionType })
+}

@@ -24,6 +24,20 @@ type Marks struct {
 	StartedAt *metav1.Time    `json:"startedAt,omitempty"`
 	// Cordon is whether the node's cordon is drydock's to lift.
 	Cordon bool `json:"cordon,omitempty"`
+	// Surge is whether pods on the node may have been released from their ReplicaSets.
+	Surge bool `json:"surge,omitempty"`
+	// Shield is set if the autoscaler's annotation is drydock's to take back, and Exclusion if the load
+	// balancers' label is.
+	Shield    *Override `json:"shield,omitempty"`
+	Exclusion *Override `json:"exclusion,omitempty"`
+	// ExcludedAt is when loadBalancerDelay began.
+	ExcludedAt *metav1.Time `json:"excludedAt,omitempty"`
+}
+
+// Override is a label or annotation that drydock has set.
+type Override struct {
+	// Prior is the value that it had before, if any.
+	Prior *string `json:"prior,omitempty"`
 }
 
 // Read returns a Node's marks. An annotation that cannot be read claims nothing.

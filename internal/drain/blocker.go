@@ -1,0 +1,124 @@
+package drain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/text"
+)
+
+// Weight is how much attention a Blocker deserves.
+type Weight int
+
+// The Weights.
+const (
+	// Passing is part of any drain, such as a budget that waits for a replacement to start.
+	Passing Weight = iota
+	// Lasting takes a while, and is expected to clear by itself.
+	Lasting
+	// Standing is not expected to clear by itself soon.
+	Standing
+)
+
+// Blocker is one thing that keeps a node from emptying.
+type Blocker struct {
+	v1alpha1.Blocker
+	Weight Weight
+}
+
+// NodeBlocker returns a Blocker that concerns a whole node.
+func NodeBlocker(cause v1alpha1.BlockerCause, weight Weight, message, remedy string) Blocker {
+	return Blocker{Weight: weight, Blocker: v1alpha1.Blocker{Cause: cause, Message: text.Clip(message, 1024), Remedy: text.Clip(remedy, 512)}}
+}
+
+func podBlocker(pod *corev1.Pod, cause v1alpha1.BlockerCause, weight Weight, message, remedy string) Blocker {
+	b := NodeBlocker(cause, weight, message, remedy)
+	b.Pod = Name(pod)
+	return b
+}
+
+// InvalidRule returns the Blocker for an error of NewRules.
+func InvalidRule(err error) Blocker {
+	return NodeBlocker(v1alpha1.BlockerInvalidDrainRule, Standing, err.Error(), "correct or delete the rule")
+}
+
+// Describe returns a blocker as one line: the pod, what is wrong, and what would clear it.
+func Describe(b v1alpha1.Blocker) string {
+	line := b.Message
+	if b.Pod != "" {
+		line = "pod " + b.Pod + ": " + line
+	}
+	if b.Remedy != "" {
+		line += "; " + b.Remedy
+	}
+	return line
+}
+
+// sortBlockers puts the weightiest first, and among those the node's own.
+func sortBlockers(blockers []Blocker) {
+	slices.SortStableFunc(blockers, func(a, b Blocker) int {
+		return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.Pod, b.Pod))
+	})
+}
+
+// awaited returns the Blocker of a pod whose Treatment is Await.
+func awaited(pod *corev1.Pod, fate Fate) Blocker {
+	var message, remedy string
+	switch {
+	case fate.Cause == v1alpha1.BlockerJobRunning:
+		message = fmt.Sprintf("Job %s/%s is still running, and jobs is Wait", pod.Namespace, metav1.GetControllerOfNoCopy(pod).Name)
+		remedy = "let it finish, delete the pod, or drain with jobs: Evict"
+	case fate.Cause == v1alpha1.BlockerBarePod:
+		message = "no controller would start the pod again, and barePods is Block"
+		remedy = "delete the pod, or drain with barePods: Evict"
+	case fate.Cause == v1alpha1.BlockerEmptyDirData:
+		message = fmt.Sprintf("the data in its emptyDir volumes (%s) would be lost, and emptyDirData is Block", text.List(emptyDirs(pod), 5))
+		remedy = "save the data and delete the pod, or drain with emptyDirData: Evict"
+	case fate.Rule != "":
+		message = fmt.Sprintf("MachineDrainRule %s says to wait until the pod completes", fate.Rule)
+		remedy = "let it finish, delete the pod, or change the rule"
+	default:
+		message = fmt.Sprintf("its label %s says to wait until the pod completes", clusterv1.PodDrainLabel)
+		remedy = "let it finish, delete the pod, or remove the label"
+	}
+	return podBlocker(pod, fate.Cause, Standing, message, remedy)
+}
+
+func emptyDirs(pod *corev1.Pod) (names []string) {
+	for _, v := range pod.Spec.Volumes {
+		if v.EmptyDir != nil {
+			names = append(names, v.Name)
+		}
+	}
+	return names
+}
+
+// lingering returns the Blocker of a terminating pod, or nil while it has only just been told to stop.
+func lingering(pod *corev1.Pod, c *clock) *Blocker {
+	deadline := pod.DeletionTimestamp
+	switch {
+	case len(pod.Finalizers) > 0 && c.reached(deadline.Add(watchLag)):
+		return new(podBlocker(pod, v1alpha1.BlockerFinalizer, Standing,
+			"its grace period is over, and it is kept by the finalizer "+strings.Join(pod.Finalizers, ", "),
+			"repair the controller that should remove the finalizer; drydock never removes one"))
+	case c.reached(deadline.Add(patience)):
+		return new(podBlocker(pod, v1alpha1.BlockerStuckTerminating, Standing,
+			"its grace period is over, and the kubelet has not removed it",
+			"check the node's kubelet and container runtime, and whether the pod's volumes unmount"))
+	case !c.reached(stoppingSince(pod).Add(usualStop)):
+		return nil
+	}
+	b := podBlocker(pod, v1alpha1.BlockerTerminating, Passing, "the pod is shutting down within its grace period", "")
+	if c.reached(stoppingSince(pod).Add(patience)) {
+		b.Weight = Lasting
+	}
+	b.Deadline = deadline
+	return &b
+}

@@ -1,0 +1,49 @@
+package drain
+
+import "time"
+
+const (
+	// patience is how long something that usually clears by itself may last before it is reported as lasting.
+	patience = 30 * time.Second
+	// watchLag is how long the watches and Kubernetes' controllers get to catch up with a change.
+	watchLag = 5 * time.Second
+	// usualStop is how long a pod may take to stop before it is named, or given up on if its kubelet is dead.
+	usualStop = 3 * time.Second
+	// retryInterval is the pause between two requests for a pod that is blocked.
+	retryInterval = 31 * time.Second
+)
+
+// clock is the present time of one decision. It notes the first time at which an answer it gave would differ.
+type clock struct {
+	now, wake time.Time
+}
+
+func (c *clock) reached(t time.Time) bool {
+	if !c.now.Before(t) {
+		return true
+	}
+	if c.wake.IsZero() || t.Before(c.wake) {
+		c.wake = t
+	}
+	return false
+}
+
+func (c *clock) weigh(lasting, standing time.Time) Weight {
+	switch {
+	case c.reached(standing):
+		return Standing
+	case c.reached(lasting):
+		return Lasting
+	default:
+		return Passing
+	}
+}
+
+func (c *clock) standingFrom(t time.Time) Weight { return c.weigh(t, t) }
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,45 @@
+package drain
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+)
+
+// Prediction is what a drain would do with a pod.
+type Prediction struct {
+	Fate
+	// Surged is whether the pod would have a replacement Ready first.
+	Surged bool
+	// Blocker, if set, is what would keep the pod on the node as things stand.
+	Blocker *v1alpha1.Blocker
+}
+
+// Predict returns what a drain that began now would do with a pod. A budget with room for one pod blocks
+// none: the rest would follow as their replacements start. canSurge is whether the pod is the only one of
+// its Deployment, and NotSurgeable has nothing against it. Predict may be called concurrently.
+func (c *Classifier) Predict(pod *corev1.Pod, budgets *Budgets, canSurge bool, now time.Time) Prediction {
+	p := Prediction{Fate: c.Classify(pod)}
+	var blocker *Blocker
+	switch at := (&clock{now: now}); {
+	case p.Treatment == Skip:
+	case isTerminating(pod):
+		if b := lingering(pod, at); b != nil && b.Weight == Standing && !c.Unreachable {
+			blocker = b
+		}
+	case p.Treatment == Await:
+		blocker = new(awaited(pod, p.Fate))
+	default:
+		governing := budgets.governing(pod)
+		p.Surged = canSurge && c.surges(pod)
+		if !p.Surged || len(governing) > 1 {
+			blocker = refusal(pod, governing, at)
+		}
+	}
+	if blocker != nil {
+		p.Blocker = &blocker.Blocker
+	}
+	return p
+}
