@@ -1,0 +1,153 @@
+package metrics
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/testutil"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	testingclock "k8s.io/utils/clock/testing"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/policy"
+	"github.com/capi-drydock/drydock/internal/status"
+)
+
+var now = time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC)
+
+func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "fleet", Name: name} }
+
+func is(conditionType, reason string) metav1.Condition {
+	return status.Condition(conditionType, true, reason, "")
+}
+
+func not(conditionType, reason string) metav1.Condition {
+	return status.Condition(conditionType, false, reason, "")
+}
+
+func held(reason string, age time.Duration) metav1.Condition {
+	c := is(v1alpha1.RolloutHeldCondition, reason)
+	c.LastTransitionTime = metav1.NewTime(now.Add(-age))
+	return c
+}
+
+func cluster(name string, conditions ...metav1.Condition) client.Object {
+	return &v1alpha1.ClusterMaintenance{ObjectMeta: named(name), Status: v1alpha1.ClusterMaintenanceStatus{Conditions: conditions}}
+}
+
+func drain(cluster, node string, blocked bool, causes ...v1alpha1.BlockerCause) client.Object {
+	d := &v1alpha1.NodeDrain{ObjectMeta: named(node), Spec: v1alpha1.NodeDrainSpec{ClusterName: cluster}}
+	d.Status.Phase = v1alpha1.NodeDraining
+	d.Status.Conditions = []metav1.Condition{status.Condition(v1alpha1.BlockedCondition, blocked, "", "")}
+	for _, cause := range causes {
+		d.Status.Blockers = append(d.Status.Blockers, v1alpha1.Blocker{Cause: cause})
+	}
+	return d
+}
+
+func maintenance(cluster, name string, stage v1alpha1.Stage, conditions ...metav1.Condition) client.Object {
+	return &v1alpha1.NodeMaintenance{
+		ObjectMeta: named(name),
+		Spec:       v1alpha1.NodeMaintenanceSpec{ClusterName: cluster, Stage: stage},
+		Status:     v1alpha1.NodeMaintenanceStatus{Conditions: conditions},
+	}
+}
+
+func unregisteredPolicy(name string, mode v1alpha1.Mode, clusters int32) client.Object {
+	p := &v1alpha1.MaintenancePolicy{ObjectMeta: named(name)}
+	p.Spec.Mode, p.Status.ClusterCount = mode, clusters
+	p.Status.Conditions = []metav1.Condition{not(v1alpha1.HooksRegisteredCondition, v1alpha1.NotRegisteredReason)}
+	return p
+}
+
+func newCollector(g Gomega, funcs interceptor.Funcs, objects ...client.Object) *Collector {
+	scheme := runtime.NewScheme()
+	g.Expect(errors.Join(v1alpha1.AddToScheme(scheme), clusterv1.AddToScheme(scheme))).To(Succeed())
+	return &Collector{
+		Client: fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).WithInterceptorFuncs(funcs).Build(),
+		Shard:  policy.Shard{WatchFilter: "ours"},
+		Clock:  testingclock.NewFakePassiveClock(now),
+	}
+}
+
+// scrape returns the series that are not zero.
+func scrape(g Gomega, c *Collector) map[string]float64 {
+	registry := prometheus.NewPedanticRegistry()
+	g.Expect(registry.Register(c)).To(Succeed())
+	families, err := registry.Gather()
+	g.Expect(err).NotTo(HaveOccurred())
+	values := map[string]float64{}
+	for _, family := range families {
+		for _, metric := range family.GetMetric() {
+			name := family.GetName()
+			for _, label := range metric.GetLabel() {
+				name += " " + label.GetName() + "=" + label.GetValue()
+			}
+			if value := metric.GetGauge().GetValue(); value != 0 {
+				values[name] = value
+			}
+		}
+	}
+	return values
+}
+
+func TestGauges(t *testing.T) {
+	g := NewWithT(t)
+	unregistered := not(v1alpha1.HooksRegisteredCondition, v1alpha1.NotRegisteredReason)
+	c := newCollector(g, interceptor.Funcs{},
+		cluster("calm", is(v1alpha1.ObservedCondition, ""), not(v1alpha1.RolloutHeldCondition, v1alpha1.NotHeldReason)),
+		cluster("long", held(v1alpha1.MaintenanceReason, time.Hour), is(v1alpha1.ScaleBlockedCondition, "")),
+		cluster("short", held(v1alpha1.MaintenanceReason, time.Minute)),
+		cluster("unseen", held(v1alpha1.NotObservedReason, time.Second), not(v1alpha1.ObservedCondition, v1alpha1.UnreachableReason)),
+		drain("long", "a", true, v1alpha1.BlockerBudgetNeverAllows, v1alpha1.BlockerBarePod),
+		drain("long", "b", false, v1alpha1.BlockerTerminating),
+		drain("long", "c", true, "NoCauseOfOurs"),
+		&v1alpha1.NodeDrain{ObjectMeta: named("new")},
+		maintenance("long", "late", v1alpha1.StageDrain, is(v1alpha1.OverdueCondition, ""), unregistered),
+		maintenance("long", "over", v1alpha1.StageComplete, not(v1alpha1.CallbackDeliveredCondition, v1alpha1.DeliveryFailedReason), unregistered),
+		unregisteredPolicy("enforcing", v1alpha1.ModeEnforce, 1),
+		unregisteredPolicy("observing", v1alpha1.ModeObserve, 1),
+		unregisteredPolicy("unused", v1alpha1.ModeEnforce, 0),
+
+		&clusterv1.Cluster{ObjectMeta: named("of-another-shard")},
+		cluster("of-another-shard", held(v1alpha1.ManualReason, time.Hour)),
+		drain("of-another-shard", "d", true, v1alpha1.BlockerBarePod),
+		maintenance("of-another-shard", "theirs", v1alpha1.StageDrain),
+	)
+	g.Expect(scrape(g, c)).To(Equal(map[string]float64{
+		"drydock_managed_clusters":                            4,
+		"drydock_scale_blocked_clusters":                      1,
+		"drydock_held_clusters reason=Maintenance":            2,
+		"drydock_held_clusters reason=NotObserved":            1,
+		"drydock_oldest_hold_age_seconds reason=Maintenance":  3600,
+		"drydock_oldest_hold_age_seconds reason=NotObserved":  1,
+		"drydock_unobserved_clusters reason=Unreachable":      1,
+		"drydock_node_drains phase=Pending":                   1,
+		"drydock_node_drains phase=Draining":                  3,
+		"drydock_blocked_drains cause=BudgetNeverAllows":      1,
+		"drydock_blocked_drains cause=Other":                  1,
+		"drydock_active_maintenances":                         1,
+		"drydock_overdue_maintenances":                        1,
+		"drydock_undelivered_callbacks reason=DeliveryFailed": 1,
+		"drydock_unregistered_objects reason=NotRegistered":   2,
+	}))
+	g.Expect(testutil.CollectAndLint(c)).To(BeEmpty())
+	g.Expect(testutil.CollectAndCount(c)).To(Equal(testutil.CollectAndCount(newCollector(g, interceptor.Funcs{}))), "as many series as with no objects")
+}
+
+func TestNoZerosForWhatCannotBeRead(t *testing.T) {
+	g := NewWithT(t)
+	c := newCollector(g, interceptor.Funcs{List: func(context.Context, client.WithWatch, client.ObjectList, ...client.ListOption) error {
+		return errors.New("not synced")
+	}})
+	g.Expect(testutil.CollectAndCount(c)).To(BeZero())
+}
