@@ -52,7 +52,8 @@ func (c *Checker) Condition(ctx context.Context, namespace string) (metav1.Condi
 	ns.Name = namespace
 
 	condition, config := judge(configs.Items, &ns.ObjectMeta)
-	if config != nil && c.isGateOff(ctx, config.Name) {
+	// The role allows the probe on the shipped ExtensionConfig alone, so that drydock can edit no other.
+	if config != nil && config.Name == name && c.isGateOff(ctx) {
 		return runtimeSDKDisabled(), nil
 	}
 	return condition, nil
@@ -61,7 +62,7 @@ func (c *Checker) Condition(ctx context.Context, namespace string) (metav1.Condi
 // isGateOff reports whether the feature gate RuntimeSDK has been turned off since an ExtensionConfig was
 // discovered. Its status then stays as it was, and the only sign is that Cluster API's webhook refuses
 // every edit of it. So this tries an empty one, as a dry run.
-func (c *Checker) isGateOff(ctx context.Context, configName string) bool {
+func (c *Checker) isGateOff(ctx context.Context) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.probedAt) < probeLifetime {
@@ -69,7 +70,7 @@ func (c *Checker) isGateOff(ctx context.Context, configName string) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	config := &runtimev1.ExtensionConfig{ObjectMeta: metav1.ObjectMeta{Name: configName}}
+	config := &runtimev1.ExtensionConfig{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	err := c.Client.Patch(ctx, config, client.RawPatch(types.MergePatchType, []byte("{}")), client.DryRunAll)
 	switch {
 	case err == nil:
@@ -77,7 +78,7 @@ func (c *Checker) isGateOff(ctx context.Context, configName string) bool {
 	case strings.Contains(err.Error(), "RuntimeSDK feature flag"):
 		c.gateOff = true
 	default:
-		// Cluster API is restarting, or the role does not name this ExtensionConfig. The last answer stands.
+		// Cluster API may be restarting. The last answer stands.
 		ctrl.LoggerFrom(ctx).V(2).Info("Cannot tell whether the feature gate RuntimeSDK is on", "cause", err)
 	}
 	c.probedAt = time.Now()

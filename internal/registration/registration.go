@@ -18,7 +18,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/status"
 )
 
-// The label of drydock's ExtensionConfig, which tells it from others before it has any handlers.
+// The name and label of drydock's ExtensionConfig, which tell it from others before it has any handlers.
 const (
 	nameLabel = "app.kubernetes.io/name"
 	name      = "drydock"
