@@ -92,6 +92,8 @@ type Cluster struct {
 	Namespace string
 	// Proxy is the way that Cluster API and drydock take to this cluster.
 	Proxy *proxy.Proxy
+	// Discovery hides other tools' maintenance APIs from those who come through Proxy, unless told not to.
+	Discovery proxy.Discovery
 
 	spec     ClusterSpec
 	site     *provider.Site
@@ -159,7 +161,9 @@ func (s *Story) NewSite(ctx context.Context, name string) (*Cluster, error) {
 	if c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: Scheme, Mapper: s.Lab.Workload.Client.RESTMapper()}); err != nil {
 		return nil, err
 	}
-	if c.Proxy, err = proxy.New(c.Config); err != nil {
+	upstream := rest.CopyConfig(c.Config)
+	upstream.Wrap(c.Discovery.Wrap)
+	if c.Proxy, err = proxy.New(upstream); err != nil {
 		return nil, err
 	}
 	c.lifetime, c.cancel = context.WithCancel(context.Background())
