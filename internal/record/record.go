@@ -19,44 +19,51 @@ import (
 // Annotation holds a Record as JSON.
 const Annotation = "drydock.dev/record"
 
-// version is the format of the annotation.
-const version = 1
-
 // Record is one activation of a NodeMaintenance.
 type Record struct {
-	Version int `json:"version"`
 	// Selection ties the record to the request that it was made for. A copied manifest, or one whose
 	// nodes were edited while drydock was down, has another.
-	Selection string      `json:"selection"`
-	StartedAt metav1.Time `json:"startedAt"`
-	// Nodes are the chosen nodes, in the order in which they go.
-	Nodes []string `json:"nodes"`
-	// Done and GaveUp are those of Nodes that are no longer wanted.
-	Done   []string `json:"done,omitempty"`
-	GaveUp []string `json:"gaveUp,omitempty"`
+	Selection string
+	Cluster   string
+	StartedAt metav1.Time
+	// Nodes are the chosen nodes, in the order in which they go. The other lists are parts of it.
+	Nodes []string
+	// Done and GaveUp are no longer wanted.
+	Done, GaveUp []string
+	// Drained have been empty at some time. Their timeout is over for good, and they have been reported.
+	Drained []string
+	// Unseen were taken by name and have not been found in the cluster yet. That tells a misspelt name
+	// from a node that has been removed.
+	Unseen []string
+	// Reported is how many Nodes there were when the whole was last reported as drained.
+	Reported int
 }
 
 // New returns the record of a maintenance that begins now with the given nodes.
 func New(m *v1alpha1.NodeMaintenance, nodes []string, now metav1.Time) Record {
-	return Record{Version: version, Selection: selection(m), StartedAt: now.Rfc3339Copy(), Nodes: nodes}
+	return Record{Selection: selection(m), Cluster: m.Spec.ClusterName, StartedAt: now.Rfc3339Copy(), Nodes: nodes}
 }
 
 // Read returns a maintenance's record, and whether it has one that fits its spec.
 func Read(m *v1alpha1.NodeMaintenance) (Record, bool) {
-	var r Record
-	if err := json.Unmarshal([]byte(m.Annotations[Annotation]), &r); err != nil || r.Version != version || r.Selection != selection(m) {
-		return Record{}, false
+	if r, ok := Last(m); ok && r.Selection == selection(m) {
+		return r, true
 	}
-	return r, true
+	return Record{}, false
+}
+
+// Last is Read for a record of any selection: the edit that ends a maintenance may also change its nodes.
+func Last(m *v1alpha1.NodeMaintenance) (Record, bool) {
+	return decode(m.Annotations[Annotation])
 }
 
 // Write stores r in the maintenance's annotations.
 func (r Record) Write(m *v1alpha1.NodeMaintenance) error {
-	value, err := json.Marshal(r)
+	value, err := encode(r)
 	if err != nil {
 		return fmt.Errorf("encoding annotation %s: %w", Annotation, err)
 	}
-	metav1.SetMetaDataAnnotation(&m.ObjectMeta, Annotation, string(value))
+	metav1.SetMetaDataAnnotation(&m.ObjectMeta, Annotation, value)
 	return nil
 }
 
