@@ -1,0 +1,125 @@
+package maintenance
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/callback"
+	"github.com/capi-drydock/drydock/internal/plan"
+	"github.com/capi-drydock/drydock/internal/record"
+	"github.com/capi-drydock/drydock/internal/text"
+)
+
+// step is what follows from a view.
+type step struct {
+	// record is the record to store, or nil for none. started is whether it is new.
+	record  *record.Record
+	started bool
+	// happened is what the step adds to the story.
+	happened []callback.Event
+	// problem is why the maintenance does not have all the nodes that it asks for.
+	problem *plan.Problem
+	// needsPlan asks for the step to be taken again with the planner's answer.
+	needsPlan bool
+}
+
+// advance decides a maintenance's next record.
+func advance(v view) step {
+	var s step
+	rec, fits := record.Read(v.m)
+	if !fits {
+		rec, fits = restore(v)
+	}
+	if last, ok := record.Last(v.m); !fits && ok && last.StartedAt.Equal(v.m.Status.StartedAt) {
+		s.end(v, &last)
+	}
+
+	switch {
+	case !v.m.IsActive():
+		if fits {
+			s.end(v, &rec)
+		}
+		s.needsPlan = isDryRun(v.m) && v.trouble == nil && len(returning(v)) == 0
+	case fits:
+		s.record = &rec
+	default:
+		s.start(v)
+	}
+	if s.record != nil {
+		s.include(v)
+		s.track(v)
+	}
+	return s
+}
+
+func isDryRun(m *v1alpha1.NodeMaintenance) bool {
+	return m.Spec.Stage == v1alpha1.StageIdle && m.DeletionTimestamp.IsZero()
+}
+
+// track notes which nodes have been seen, drained, handed back and given up on.
+func (s *step) track(v view) {
+	rec := s.record
+	if v.nodes != nil {
+		rec.Unseen = slices.DeleteFunc(rec.Unseen, func(node string) bool { return v.nodes.Node(node) != nil })
+	}
+	wasDrained := sets.New(rec.Drained...)
+	for _, node := range rec.Wanted() {
+		drain := v.drains[node]
+		if drain == nil {
+			continue
+		}
+		// A node that does not exist has no pods either, but a misspelt name must not pass for a drained node.
+		exists := v.nodes != nil && v.nodes.Node(node) != nil
+		if exists && !wasDrained.Has(node) && isDrained(v, node, false) {
+			rec.Drained = append(rec.Drained, node)
+			s.happen(v, rec, callback.NodeDrained, node)
+		}
+		if slices.Contains(text.Split(drain.Annotations[v1alpha1.DoneAnnotation]), v.m.Name) {
+			rec.Done = append(rec.Done, node)
+		} else if at := giveUpAt(v, rec, node); exists && !at.IsZero() && !v.now.Before(at) {
+			rec.GaveUp = append(rec.GaveUp, node)
+			s.happen(v, rec, callback.NodeGaveUp, node)
+		}
+	}
+	if rec.Reported != len(rec.Nodes) && s.problem == nil && assess(v, rec).drained {
+		rec.Reported = len(rec.Nodes)
+		s.happen(v, rec, callback.Drained, "")
+	}
+}
+
+// giveUpAt returns when a node's drain is given up, or the zero time. A node that has once been drained
+// is never given up, even if a pod lands on it: someone may be working on it.
+func giveUpAt(v view, rec *record.Record, node string) time.Time {
+	request := v.request(node)
+	if request == nil || request.Drain.OnTimeout != v1alpha1.TimeoutGiveUp || request.Action != v1alpha1.ActionDrain ||
+		request.StartedAt == nil || v.m.Spec.Stage != v1alpha1.StageDrain {
+		return time.Time{}
+	}
+	timeout, _ := request.Drain.Timeout.Value()
+	if timeout <= 0 || slices.Contains(rec.Drained, node) {
+		return time.Time{}
+	}
+	// The request may be left over from an earlier activation. Stored times are cut to the second.
+	start := slices.MaxFunc([]time.Time{request.StartedAt.Time, rec.StartedAt.Time}, time.Time.Compare)
+	return start.Add(timeout + time.Second)
+}
+
+func (s *step) end(v view, rec *record.Record) {
+	if rec.Reported == len(rec.Nodes) {
+		s.happen(v, rec, callback.Completed, "")
+	} else {
+		s.happen(v, rec, callback.Cancelled, "")
+	}
+}
+
+func (s *step) happen(v view, rec *record.Record, what callback.Type, node string) {
+	e := callback.Event{Type: what, At: metav1.NewTime(v.now), Cluster: rec.Cluster, Node: node}
+	if node == "" {
+		e.Counts = &callback.Counts{Selected: len(rec.Nodes), Drained: len(rec.Drained), GaveUp: len(rec.GaveUp)}
+	}
+	s.happened = append(s.happened, e)
+}

@@ -1,0 +1,144 @@
+package maintenance
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/plan"
+	"github.com/capi-drydock/drydock/internal/record"
+	"github.com/capi-drydock/drydock/internal/text"
+)
+
+// start chooses the nodes of a maintenance that has become active, if they can be chosen yet.
+func (s *step) start(v view) {
+	nodes := s.choose(v)
+	if nodes == nil {
+		return
+	}
+	if s.problem = tooMany(v.m, nodes); s.problem != nil {
+		return
+	}
+	rec := record.New(v.m, nodes, metav1.NewTime(v.now))
+	if v.m.Spec.NodeSelector == nil {
+		rec.Unseen = slices.Clone(nodes)
+	}
+	s.record, s.started = &rec, true
+}
+
+func (s *step) choose(v view) []string {
+	spec := &v.m.Spec
+	if _, s.problem = plan.Selector(spec); s.problem != nil || v.trouble != nil {
+		return nil
+	}
+	if spec.NodeSelector == nil && spec.Count == 0 {
+		return slices.Clone(spec.NodeNames)
+	}
+	if v.nodes == nil {
+		return nil
+	}
+	candidates, problem := plan.Candidates(spec, v.nodes.Nodes())
+	if s.problem = problem; problem != nil {
+		return nil
+	}
+	if spec.Count == 0 {
+		return candidates
+	}
+
+	s.needsPlan = true
+	if v.plan == nil {
+		return nil
+	}
+	if s.problem = v.plan.Problem; s.problem != nil {
+		return nil
+	}
+	// Nodes that have this request already were chosen under a record that has been lost.
+	nodes := slices.DeleteFunc(candidates, func(node string) bool { return v.request(node) == nil })
+	for _, node := range v.plan.Order {
+		if v.request(node) == nil {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes[:min(len(nodes), int(spec.Count))]
+}
+
+// include appends the nodes that have come to match, where that is asked for.
+func (s *step) include(v view) {
+	if v.m.Spec.NewNodes != v1alpha1.NewNodesInclude || v.nodes == nil {
+		return
+	}
+	matches, problem := plan.Candidates(&v.m.Spec, v.nodes.Nodes())
+	if problem != nil && problem.Reason == v1alpha1.TooManyNodesReason {
+		s.problem = problem
+	}
+	if added := slices.DeleteFunc(matches, sets.New(s.record.Nodes...).Has); len(added) > 0 {
+		nodes := slices.Concat(s.record.Nodes, added)
+		if s.problem = tooMany(v.m, nodes); s.problem == nil {
+			s.record.Nodes = nodes
+		}
+	}
+}
+
+// tooMany returns why a maintenance cannot keep a record of the given nodes, or nil.
+func tooMany(m *v1alpha1.NodeMaintenance, nodes []string) *plan.Problem {
+	switch {
+	case len(nodes) > v1alpha1.MaxNodes:
+		return plan.Problemf(v1alpha1.TooManyNodesReason, "One NodeMaintenance can take %d nodes at most; create another for the rest", v1alpha1.MaxNodes)
+	case record.MaxSize(nodes)+minOutbox > annotationRoom(m):
+		return plan.Problemf(v1alpha1.TooManyNodesReason,
+			"The names of %s do not fit beside this NodeMaintenance's annotations; split it, or apply it with --server-side", text.Count(len(nodes), "node"))
+	}
+	return nil
+}
+
+// restore rebuilds the record that a replacement of the whole object (kubectl replace, Argo CD's Replace)
+// has dropped along with the finalizer. The status survives that, and the NodeDrains know the nodes that
+// it has no room for.
+func restore(v view) (record.Record, bool) {
+	m, old := v.m, &v.m.Status
+	// Within one edit, the API server lets no active maintenance change its nodes.
+	if old.StartedAt == nil || m.Generation > old.ObservedGeneration+1 ||
+		metav1.HasAnnotation(m.ObjectMeta, record.Annotation) || controllerutil.ContainsFinalizer(m, v1alpha1.NodeMaintenanceFinalizer) {
+		return record.Record{}, false
+	}
+	rec := record.New(m, nil, *old.StartedAt)
+	known := sets.New[string]()
+	for _, node := range old.Nodes {
+		known.Insert(node.Name)
+		switch node.Phase {
+		case v1alpha1.NodeDone, v1alpha1.NodeReturning:
+			rec.Done, rec.Drained = append(rec.Done, node.Name), append(rec.Drained, node.Name)
+		case v1alpha1.NodeGaveUp:
+			rec.GaveUp = append(rec.GaveUp, node.Name)
+		case v1alpha1.NodeDrained:
+			rec.Drained = append(rec.Drained, node.Name)
+		case v1alpha1.NodeMissing:
+			if m.Spec.NodeSelector == nil && !reportedDrained(m) {
+				rec.Unseen = append(rec.Unseen, node.Name)
+			}
+		default:
+		}
+	}
+	for node := range v.drains {
+		if v.request(node) != nil {
+			known.Insert(node)
+		}
+	}
+	rec.Nodes = slices.Sorted(maps.Keys(known))
+	if m.Spec.NodeSelector == nil && m.Spec.Count == 0 && m.IsActive() {
+		rec.Nodes = slices.DeleteFunc(slices.Clone(m.Spec.NodeNames), func(node string) bool { return !known.Has(node) })
+	}
+	if reportedDrained(m) {
+		rec.Reported = len(rec.Nodes)
+	}
+	return rec, len(rec.Nodes) > 0 && len(rec.Wanted()) >= int(old.Counts.Selected-old.Counts.Done-old.Counts.GaveUp)
+}
+
+func reportedDrained(m *v1alpha1.NodeMaintenance) bool {
+	return meta.IsStatusConditionTrue(m.Status.Conditions, v1alpha1.DrainedCondition)
+}

@@ -1,0 +1,55 @@
+package maintenance
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/callback"
+	"github.com/capi-drydock/drydock/internal/text"
+)
+
+// announceStep records Events for a step that has been stored.
+func (r *Reconciler) announceStep(m *v1alpha1.NodeMaintenance, s step) {
+	if s.started {
+		r.events.Eventf(m, nil, corev1.EventTypeNormal, "Started", "Start", "Chose %s: %s",
+			text.Count(len(s.record.Nodes), "node"), text.List(s.record.Nodes, 3))
+	}
+	// The recorder folds Events that differ only in their message, so each kind gets one.
+	nodes := map[callback.Type][]string{}
+	for _, e := range s.happened {
+		nodes[e.Type] = append(nodes[e.Type], e.Node)
+	}
+	if drained := nodes[callback.NodeDrained]; drained != nil {
+		r.events.Eventf(m, nil, corev1.EventTypeNormal, "NodeDrained", "Drain", "Drained %s", text.List(drained, 3))
+	}
+	if gaveUp := nodes[callback.NodeGaveUp]; gaveUp != nil {
+		r.events.Eventf(m, nil, corev1.EventTypeWarning, "GaveUp", "Drain", "Gave up on %s: the drain timed out", text.List(gaveUp, 3))
+	}
+	if nodes[callback.Drained] != nil {
+		r.events.Eventf(m, nil, corev1.EventTypeNormal, "Drained", "Drain", "No node is left to drain")
+	}
+	if nodes[callback.Completed] != nil {
+		r.events.Eventf(m, nil, corev1.EventTypeNormal, "Completed", "End", "Giving the nodes back")
+	}
+	if nodes[callback.Cancelled] != nil {
+		r.events.Eventf(m, nil, corev1.EventTypeNormal, "Cancelled", "End", "Giving the nodes back")
+	}
+}
+
+// announceConditions records an Event for each condition that has turned bad, or has another cause.
+func (r *Reconciler) announceConditions(m *v1alpha1.NodeMaintenance, previous []metav1.Condition) {
+	for _, c := range m.Status.Conditions {
+		var bad bool
+		switch c.Type {
+		case v1alpha1.BlockedCondition, v1alpha1.OverdueCondition:
+			bad = c.Status == metav1.ConditionTrue
+		case v1alpha1.CallbackDeliveredCondition:
+			bad = c.Status == metav1.ConditionFalse && c.Reason != v1alpha1.DeliveringReason
+		}
+		if old := meta.FindStatusCondition(previous, c.Type); bad && (old == nil || old.Reason != c.Reason) {
+			r.events.Eventf(m, nil, corev1.EventTypeWarning, c.Reason, "Report", "%s", c.Message)
+		}
+	}
+}

@@ -1,0 +1,197 @@
+package maintenance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/pager"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/secret"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/index"
+	"github.com/capi-drydock/drydock/internal/plan"
+	"github.com/capi-drydock/drydock/internal/policy"
+)
+
+const (
+	loadTimeout = 3 * time.Minute
+	pageTimeout = 20 * time.Second
+	// probeTimeout is for the first, small request, so that a dead cluster is reported soon.
+	probeTimeout = 5 * time.Second
+	// Only maxLargeLoads clusters of more than largeCluster nodes are held in memory at once. Smaller
+	// ones never wait, and a dead one fails before it takes a place.
+	largeCluster  = 100
+	maxLargeLoads = 2
+)
+
+// loader reads snapshots. A dry run must not make its cluster managed, and only managed clusters have a
+// connection, so the loader goes by the kubeconfig Secret.
+type loader struct {
+	client, secrets client.Reader
+	large           chan struct{}
+}
+
+func newLoader(cache, secrets client.Reader) loader {
+	return loader{client: cache, secrets: secrets, large: make(chan struct{}, maxLargeLoads)}
+}
+
+// load implements loadFunc.
+func (l loader) load(ctx context.Context, cluster types.NamespacedName, options []v1alpha1.DrainOptions, use func(*plan.Snapshot)) error {
+	s := &plan.Snapshot{}
+	if err := l.loadRules(ctx, cluster, s); err != nil {
+		return err
+	}
+	workload, err := l.connect(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	if err := each(ctx, workload.CoreV1().Nodes().List, func(n *corev1.Node) { s.Nodes = append(s.Nodes, plan.StripNode(n)) }); err != nil {
+		return err
+	}
+	if len(s.Nodes) > largeCluster {
+		l.large <- struct{}{}
+		defer func() { <-l.large }()
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
+	defer cancel()
+	if err := loadPods(ctx, workload, s); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(options, func(o v1alpha1.DrainOptions) bool {
+		return s.Policies.DrainOptions(o).SingleReplicas == v1alpha1.SingleReplicasSurge
+	}) {
+		if err := loadDeployments(ctx, workload, s); err != nil {
+			return err
+		}
+	}
+	s.Time = time.Now()
+	use(s)
+	return nil
+}
+
+func (l loader) loadRules(ctx context.Context, key types.NamespacedName, s *plan.Snapshot) error {
+	var (
+		cluster  clusterv1.Cluster
+		policies v1alpha1.MaintenancePolicyList
+		rules    clusterv1.MachineDrainRuleList
+		machines clusterv1.MachineList
+	)
+	if err := errors.Join(
+		l.client.Get(ctx, key, &cluster),
+		l.client.List(ctx, &policies, client.InNamespace(key.Namespace)),
+		l.client.List(ctx, &rules, client.InNamespace(key.Namespace)),
+		l.client.List(ctx, &machines, index.Of(key)...),
+	); err != nil {
+		return err
+	}
+	s.ClusterLabels, s.Policies, s.DrainRules = cluster.Labels, policy.For(&cluster, policies.Items).Enforced(), rules.Items
+	s.MachineLabels = make(map[string]labels.Set, len(machines.Items))
+	for i := range machines.Items {
+		if m := &machines.Items[i]; m.Status.NodeRef.IsDefined() {
+			s.MachineLabels[m.Status.NodeRef.Name] = m.Labels
+		}
+	}
+	return nil
+}
+
+// connect returns a client for a cluster that has just answered.
+func (l loader) connect(ctx context.Context, cluster types.NamespacedName) (kubernetes.Interface, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	kubeconfig, err := secret.GetFromNamespacedName(ctx, l.secrets, cluster, secret.Kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig.Data[secret.KubeconfigDataName])
+	if err != nil {
+		return nil, err
+	}
+	// The requests go one after another, which is limit enough.
+	config.UserAgent, config.Timeout, config.QPS = "drydock-plan", pageTimeout, -1
+	config.ContentType = runtime.ContentTypeProtobuf
+	workload, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	_, err = workload.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1})
+	return workload, err
+}
+
+func loadPods(ctx context.Context, c kubernetes.Interface, s *plan.Snapshot) error {
+	s.Namespaces, s.DaemonSets = map[string]labels.Set{}, sets.New[types.UID]()
+	s.Claims, s.Volumes = map[types.NamespacedName]*corev1.PersistentVolumeClaim{}, map[string]*corev1.PersistentVolume{}
+	return errors.Join(
+		each(ctx, c.CoreV1().Pods("").List, func(p *corev1.Pod) { s.Pods = append(s.Pods, plan.NewPod(p)) }),
+		each(ctx, c.CoreV1().Namespaces().List, func(n *corev1.Namespace) { s.Namespaces[n.Name] = n.Labels }),
+		each(ctx, c.AppsV1().DaemonSets("").List, func(d *appsv1.DaemonSet) { s.DaemonSets.Insert(d.UID) }),
+		each(ctx, c.PolicyV1().PodDisruptionBudgets("").List, func(b *policyv1.PodDisruptionBudget) {
+			s.Budgets = append(s.Budgets, &policyv1.PodDisruptionBudget{ObjectMeta: identity(b), Spec: b.Spec, Status: b.Status})
+		}),
+		each(ctx, c.CoreV1().PersistentVolumeClaims("").List, func(claim *corev1.PersistentVolumeClaim) {
+			s.Claims[client.ObjectKeyFromObject(claim)] = &corev1.PersistentVolumeClaim{ObjectMeta: identity(claim), Spec: claim.Spec}
+		}),
+		each(ctx, c.CoreV1().PersistentVolumes().List, func(v *corev1.PersistentVolume) {
+			s.Volumes[v.Name] = &corev1.PersistentVolume{ObjectMeta: identity(v), Spec: corev1.PersistentVolumeSpec{NodeAffinity: v.Spec.NodeAffinity}}
+		}),
+	)
+}
+
+func loadDeployments(ctx context.Context, c kubernetes.Interface, s *plan.Snapshot) error {
+	s.Deployments, s.Services = map[types.NamespacedName]*appsv1.Deployment{}, map[string][]corev1.Service{}
+	return errors.Join(
+		each(ctx, c.AppsV1().Deployments("").List, func(d *appsv1.Deployment) {
+			s.Deployments[client.ObjectKeyFromObject(d)] = &appsv1.Deployment{
+				ObjectMeta: identity(d), Spec: appsv1.DeploymentSpec{Replicas: d.Spec.Replicas, Strategy: d.Spec.Strategy},
+			}
+		}),
+		each(ctx, c.CoreV1().Services("").List, func(svc *corev1.Service) {
+			s.Services[svc.Namespace] = append(s.Services[svc.Namespace],
+				corev1.Service{ObjectMeta: identity(svc), Spec: corev1.ServiceSpec{Selector: svc.Spec.Selector}})
+		}),
+	)
+}
+
+func identity(o metav1.Object) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: o.GetNamespace(), Name: o.GetName(), UID: o.GetUID(), Generation: o.GetGeneration(), Labels: o.GetLabels()}
+}
+
+// each lists a kind page by page. keep must not hold on to its argument, which would keep the whole page.
+func each[List, Item runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), keep func(Item)) error {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return list(ctx, options)
+	})
+	pages.PageBufferSize = 1
+	return pages.EachListItem(ctx, metav1.ListOptions{}, func(o runtime.Object) error {
+		item, ok := o.(Item)
+		if !ok {
+			return fmt.Errorf("a list holds a %T", o)
+		}
+		keep(item)
+		return nil
+	})
+}
+
+// unreadable words an error of load. A network error is left out: it differs at each attempt.
+func unreadable(cluster string, err error) *plan.Problem {
+	if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err) {
+		return plan.Problemf(v1alpha1.UnreachableReason, "Cluster %s cannot be read: %v", cluster, err)
+	}
+	return unreachable(cluster)
+}

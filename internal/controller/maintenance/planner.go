@@ -1,0 +1,129 @@
+package maintenance
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/index"
+	"github.com/capi-drydock/drydock/internal/plan"
+)
+
+const (
+	// A plan is made anew after minRefresh and refreshPerPod for each pod, so that a dry run which is left
+	// standing costs a large cluster no more for each second than a small one.
+	minRefresh    = 20 * time.Second
+	refreshPerPod = 10 * time.Millisecond
+	// loadRetry is when a cluster that could not be read is tried again.
+	loadRetry = 10 * time.Second
+)
+
+// answer is a plan, and when it should be made anew.
+type answer struct {
+	plan.Plan
+	expires time.Time
+}
+
+// loadFunc reads a cluster and gives use a snapshot that suits the given options, and is dropped afterwards.
+type loadFunc func(ctx context.Context, cluster types.NamespacedName, options []v1alpha1.DrainOptions, use func(*plan.Snapshot)) error
+
+// planner makes plans in the background. The maintenances of a cluster that wait at the same time share
+// one snapshot.
+type planner struct {
+	load    loadFunc
+	changed func(types.NamespacedName)
+
+	mu      sync.Mutex
+	orders  map[types.NamespacedName]*order
+	loading map[types.NamespacedName]bool
+}
+
+// order is one generation of a maintenance, and its latest plan.
+type order struct {
+	m       *v1alpha1.NodeMaintenance
+	waiting bool
+	answer  *answer
+}
+
+func newPlanner(load loadFunc, changed func(types.NamespacedName)) *planner {
+	return &planner{load: load, changed: changed, orders: map[types.NamespacedName]*order{}, loading: map[types.NamespacedName]bool{}}
+}
+
+// get returns the latest plan for a maintenance's present spec, or nil, and has a new one made if it is due.
+func (p *planner) get(ctx context.Context, m *v1alpha1.NodeMaintenance) *answer {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	key, cluster := client.ObjectKeyFromObject(m), index.Cluster(m)
+	o := p.orders[key]
+	if o == nil || o.m.UID != m.UID || o.m.Generation != m.Generation {
+		o = &order{m: m.DeepCopy()}
+		p.orders[key] = o
+	}
+	if o.answer == nil || !time.Now().Before(o.answer.expires) {
+		o.waiting = true
+		if !p.loading[cluster] {
+			p.loading[cluster] = true
+			go p.run(context.WithoutCancel(ctx), cluster)
+		}
+	}
+	return o.answer
+}
+
+func (p *planner) forget(key types.NamespacedName) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.orders, key)
+}
+
+// run answers a cluster's orders until none waits. An order that arrives while a snapshot is being read
+// gets the next one, so that no plan is older than its request.
+func (p *planner) run(ctx context.Context, cluster types.NamespacedName) {
+	for orders := p.take(cluster); len(orders) > 0; orders = p.take(cluster) {
+		var options []v1alpha1.DrainOptions
+		for _, o := range orders {
+			options = append(options, o.m.Spec.Drain)
+		}
+		err := p.load(ctx, cluster, options, func(snapshot *plan.Snapshot) {
+			expires := time.Now().Add(minRefresh + time.Duration(len(snapshot.Pods))*refreshPerPod)
+			for _, o := range orders {
+				p.deliver(o, &answer{Plan: plan.Make(snapshot, &o.m.Spec), expires: expires})
+			}
+		})
+		if err == nil {
+			continue
+		}
+		ctrl.LoggerFrom(ctx).V(1).Info("Cannot read the cluster for a plan", "cause", err.Error())
+		failure := &answer{Plan: plan.Plan{Problem: unreadable(cluster.Name, err)}, expires: time.Now().Add(loadRetry)}
+		for _, o := range orders {
+			p.deliver(o, failure)
+		}
+	}
+}
+
+// take returns a cluster's waiting orders. If there are none, the run is over.
+func (p *planner) take(cluster types.NamespacedName) []*order {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var orders []*order
+	for _, o := range p.orders {
+		if o.waiting && index.Cluster(o.m) == cluster {
+			orders = append(orders, o)
+		}
+	}
+	if len(orders) == 0 {
+		delete(p.loading, cluster)
+	}
+	return orders
+}
+
+func (p *planner) deliver(o *order, a *answer) {
+	p.mu.Lock()
+	o.waiting, o.answer = false, a
+	p.mu.Unlock()
+	p.changed(client.ObjectKeyFromObject(o.m))
+}

@@ -1,0 +1,103 @@
+package maintenance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/index"
+	"github.com/capi-drydock/drydock/internal/plan"
+	"github.com/capi-drydock/drydock/internal/workload"
+)
+
+// connectingGrace is how long a cluster may be connecting before it counts as unreachable. One that has
+// no control plane yet never fails, because it is never tried.
+const connectingGrace = 15 * time.Second
+
+// view is all that the decisions on one maintenance rest on.
+type view struct {
+	m   *v1alpha1.NodeMaintenance
+	now time.Time
+	// drains are the cluster's NodeDrains, by node.
+	drains map[string]*v1alpha1.NodeDrain
+	// nodes are the cluster's nodes. They are known only while m is active and the cluster connected.
+	nodes nodeLister
+	// trouble is why nothing can happen in the cluster, and troubleAt when connecting becomes trouble.
+	trouble   *plan.Problem
+	troubleAt time.Time
+	// plan is the planner's answer, if one was asked for and is there.
+	plan *answer
+}
+
+type nodeLister interface {
+	Node(name string) *corev1.Node
+	Nodes() []*corev1.Node
+}
+
+// request returns the maintenance's request on a node's NodeDrain, or nil.
+func (v view) request(node string) *v1alpha1.DrainRequest {
+	if drain := v.drains[node]; drain != nil {
+		return drain.Spec.Request(v1alpha1.RequestNodeMaintenance, v.m.Name)
+	}
+	return nil
+}
+
+// observe reads the caches. cluster is nil if there is none.
+func (r *Reconciler) observe(ctx context.Context, m *v1alpha1.NodeMaintenance, cluster *clusterv1.Cluster) (view, error) {
+	key := index.Cluster(m)
+	v := view{m: m, now: time.Now(), drains: map[string]*v1alpha1.NodeDrain{}}
+	var drains v1alpha1.NodeDrainList
+	if err := r.Client.List(ctx, &drains, index.Of(key)...); err != nil {
+		return v, fmt.Errorf("listing NodeDrains: %w", err)
+	}
+	for i := range drains.Items {
+		v.drains[drains.Items[i].Spec.NodeName] = &drains.Items[i]
+	}
+
+	switch {
+	case cluster == nil:
+		v.trouble = plan.Problemf(v1alpha1.ClusterNotFoundReason, "There is no Cluster %s in namespace %s; check clusterName", key.Name, key.Namespace)
+	case !cluster.DeletionTimestamp.IsZero():
+		v.trouble = plan.Problemf(v1alpha1.ClusterNotFoundReason, "Cluster %s is being deleted", key.Name)
+	case annotations.IsPaused(cluster, cluster):
+		v.trouble = plan.Problemf(v1alpha1.PausedReason, "Cluster %s is paused", key.Name)
+	case m.IsActive():
+		// Asking for any other would open a connection that nobody closes.
+		conn, err := r.Clusters.Get(ctx, key)
+		if err == nil {
+			v.nodes = conn
+			return v, nil
+		}
+		if errors.Is(err, workload.ErrUnreachable) {
+			v.trouble = unreachable(key.Name)
+		}
+	}
+	if v.trouble != nil {
+		return v, nil
+	}
+
+	var summary v1alpha1.ClusterMaintenance
+	if err := r.Client.Get(ctx, key, &summary); client.IgnoreNotFound(err) != nil {
+		return v, fmt.Errorf("reading ClusterMaintenance: %w", err)
+	}
+	if c := meta.FindStatusCondition(summary.Status.Conditions, v1alpha1.ObservedCondition); c != nil && c.Status == metav1.ConditionFalse && c.Reason != v1alpha1.PausedReason {
+		v.troubleAt = c.LastTransitionTime.Add(connectingGrace)
+		if c.Reason == v1alpha1.UnreachableReason || !v.now.Before(v.troubleAt) {
+			v.trouble = unreachable(key.Name)
+		}
+	}
+	return v, nil
+}
+
+func unreachable(cluster string) *plan.Problem {
+	return plan.Problemf(v1alpha1.UnreachableReason, "Cluster %s is unreachable: its API server does not answer; check its control plane and Secret %[1]s-kubeconfig", cluster)
+}

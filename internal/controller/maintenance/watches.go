@@ -1,0 +1,89 @@
+package maintenance
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/callback"
+	"github.com/capi-drydock/drydock/internal/index"
+	"github.com/capi-drydock/drydock/internal/registration"
+)
+
+const (
+	workers = 8
+	// A maintenance is looked at this long after a change for each of its nodes, up to maxDelay. That
+	// gathers a large one's changes into few writes, and keeps a small one prompt.
+	delayPerNode = 5 * time.Millisecond
+	maxDelay     = 2 * time.Second
+)
+
+type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
+
+// SetupWithManager adds the reconciler to a manager that has not started.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	now := func(key types.NamespacedName) { r.waker.after(key, 0) }
+	r.events = mgr.GetEventRecorder("drydock")
+	r.callbacks = callback.NewDispatcher(mgr.GetAPIReader(), &r.CallbackHosts, now)
+	r.planner = newPlanner(newLoader(r.Client, mgr.GetAPIReader()).load, now)
+	r.Clusters.OnChange(func(cluster types.NamespacedName, _ string) { r.wake(context.Background(), cluster) })
+
+	ofCluster := handler.Funcs{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, _ queue) { r.wake(ctx, index.Cluster(e.Object)) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, _ queue) { r.wake(ctx, index.Cluster(e.ObjectNew)) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, _ queue) { r.wake(ctx, index.Cluster(e.Object)) },
+	}
+	return ctrl.NewControllerManagedBy(mgr).
+		Named("maintenance").
+		For(&v1alpha1.NodeMaintenance{}).
+		Watches(&v1alpha1.NodeDrain{}, ofCluster).
+		Watches(&v1alpha1.ClusterMaintenance{}, ofCluster).
+		Watches(&clusterv1.Cluster{}, ofCluster).
+		WatchesRawSource(&r.waker).
+		WatchesRawSource(registration.Source(mgr.GetCache(), &v1alpha1.NodeMaintenanceList{})).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
+		Complete(r)
+}
+
+// wake queues a cluster's maintenances.
+func (r *Reconciler) wake(ctx context.Context, cluster types.NamespacedName) {
+	var list v1alpha1.NodeMaintenanceList
+	if err := r.Client.List(ctx, &list, index.Of(cluster)...); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Listing NodeMaintenances failed", "Cluster", cluster)
+	}
+	for i := range list.Items {
+		m := &list.Items[i]
+		r.waker.after(client.ObjectKeyFromObject(m), min(time.Duration(m.Status.Counts.Selected)*delayPerNode, maxDelay))
+	}
+}
+
+// waker is a source that queues a maintenance after a delay. Before the controller starts it does
+// nothing, since every maintenance is reconciled then.
+type waker struct {
+	queue atomic.Pointer[queue]
+}
+
+// Start implements source.Source.
+func (w *waker) Start(_ context.Context, q queue) error {
+	w.queue.Store(&q)
+	return nil
+}
+
+// String names the source in the controller's log.
+func (w *waker) String() string { return "waker" }
+
+func (w *waker) after(key types.NamespacedName, delay time.Duration) {
+	if q := w.queue.Load(); q != nil {
+		(*q).AddAfter(ctrl.Request{NamespacedName: key}, delay)
+	}
+}
