@@ -33,6 +33,12 @@ var catalog = map[string]tool{
 	"controller-gen": {pkg: "sigs.k8s.io/controller-tools/cmd/controller-gen", module: "hack/tools/controller-gen"},
 	"ginkgo":         {pkg: "github.com/onsi/ginkgo/v2/ginkgo", module: "."},
 	"golangci-lint":  {conda: "golangci-lint=2.12.2", pkg: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2"},
+
+	"kustomize":    {conda: "kustomize=5.8.1", pkg: "sigs.k8s.io/kustomize/kustomize/v5@v5.8.1"},
+	"helm":         {conda: "kubernetes-helm=4.2.0", pkg: "helm.sh/helm/v4/cmd/helm@v4.2.0"},
+	"promtool":     {pkg: "github.com/prometheus/prometheus/cmd/promtool@v0.316.0"},
+	"glua":         {pkg: "github.com/yuin/gopher-lua/cmd/glua@v1.1.2"},
+	"crd-ref-docs": {pkg: "github.com/elastic/crd-ref-docs@v0.3.0"},
 }
 
 func kubernetesTool(name, condaPackage string) tool {
