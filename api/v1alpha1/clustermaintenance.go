@@ -45,6 +45,7 @@ type ClusterMaintenanceStatus struct {
 
 	// observedBy is the leader's term in which this status was last confirmed.
 	// +optional
+	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=317
 	ObservedBy string `json:"observedBy,omitempty"`
 
@@ -112,15 +113,18 @@ type ActiveMaintenance struct {
 
 	// name is its name; namespace/name for another tool's namespaced object.
 	// +optional
+	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=317
 	Name string `json:"name,omitempty"`
 
 	// nodes is how many nodes it wants.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Nodes int32 `json:"nodes"`
 
 	// reason is the reason that it gives.
 	// +optional
+	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
 	Reason string `json:"reason,omitempty"`
 }
@@ -141,23 +145,28 @@ type Group struct {
 
 	// replicas is how many machines it should have.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Replicas int32 `json:"replicas"`
 
 	// planned are named by a maintenance that is not active yet, and by no active one.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Planned int32 `json:"planned"`
 
 	// underMaintenance are wanted by an active maintenance, or are returning from one.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	UnderMaintenance int32 `json:"underMaintenance"`
 
 	// drained are those of underMaintenance that are empty.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Drained int32 `json:"drained"`
 
 	// waiting are what a rollout waits for: deleting Machines that are held or queued, and new ones that
 	// lack their node or its network.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Waiting int32 `json:"waiting"`
 
 	// protection is how much of the group's machine removal drydock controls.

@@ -47,7 +47,7 @@ type MaintenancePolicySpec struct {
 type MaintenanceRules struct {
 	// mode is Enforce, or Observe, which reports what the policy would do and sets no hook, taint or hold.
 	// +optional
-	// +kubebuilder:default=Enforce
+	// +default="Enforce"
 	Mode Mode `json:"mode,omitempty"`
 
 	// budgets must all allow a drain before it starts. Nodes for which no budget sets maxDraining

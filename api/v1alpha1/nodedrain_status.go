@@ -62,6 +62,7 @@ type Wait struct {
 
 	// message names the rule.
 	// +optional
+	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
 	Message string `json:"message,omitempty"`
 
@@ -78,15 +79,19 @@ type Wait struct {
 type PodCounts struct {
 	// remaining must still leave or finish.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Remaining int32 `json:"remaining"`
 	// terminating are those of remaining that are shutting down.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Terminating int32 `json:"terminating"`
 	// blocked are those of remaining that have a blocker.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Blocked int32 `json:"blocked"`
 	// skipped stay on the node, such as DaemonSet and mirror pods.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Skipped int32 `json:"skipped"`
 }
 
@@ -94,6 +99,7 @@ type PodCounts struct {
 type Blocker struct {
 	// pod is the pod, as namespace/name. It is unset where the cause concerns the whole node.
 	// +optional
+	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=317
 	Pod string `json:"pod,omitempty"`
 
@@ -109,6 +115,7 @@ type Blocker struct {
 
 	// remedy says what would clear it.
 	// +optional
+	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=512
 	Remedy string `json:"remedy,omitempty"`
 

@@ -14,6 +14,7 @@ const MaxNodes = 2000
 // +kubebuilder:resource:categories=drydock,shortName=nmaint
 // +kubebuilder:subresource:status
 // +kubebuilder:selectablefield:JSONPath=`.spec.clusterName`
+// +kubebuilder:selectablefield:JSONPath=`.spec.stage`
 // +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io="
 // +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io/move="
 // +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.spec.clusterName`
@@ -70,7 +71,7 @@ type NodeMaintenanceSpec struct {
 	// stage is what is wanted now. Idle is a dry run. Cordon and Drain are active: they hold upgrades
 	// and rollouts. Complete gives the nodes back. Any stage may follow any other.
 	// +optional
-	// +kubebuilder:default=Idle
+	// +default="Idle"
 	Stage Stage `json:"stage,omitempty"`
 
 	// reason is shown wherever the maintenance holds something.
@@ -86,7 +87,7 @@ type NodeMaintenanceSpec struct {
 
 	// newNodes is whether nodes that match nodeSelector only later are ignored or included.
 	// +optional
-	// +kubebuilder:default=Ignore
+	// +default="Ignore"
 	NewNodes NewNodes `json:"newNodes,omitempty"`
 
 	// maxDraining is how many of the nodes may be in the middle of a drain. The policies' budgets

@@ -58,27 +58,35 @@ const (
 type NodeCounts struct {
 	// selected is all of them.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Selected int32 `json:"selected"`
 	// pending wait for their turn.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Pending int32 `json:"pending"`
 	// cordoned are cordoned and not being drained.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Cordoned int32 `json:"cordoned"`
 	// draining are in the middle of their drain.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Draining int32 `json:"draining"`
 	// drained are empty and still out of service.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Drained int32 `json:"drained"`
 	// done have been handed back.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Done int32 `json:"done"`
 	// gaveUp were given back when their drain timed out.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	GaveUp int32 `json:"gaveUp"`
 	// missing do not exist in the cluster.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Missing int32 `json:"missing"`
 }
 
@@ -96,6 +104,7 @@ type MaintenanceNode struct {
 
 	// message says what the node waits for.
 	// +optional
+	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
 	Message string `json:"message,omitempty"`
 
@@ -133,6 +142,7 @@ type NodePlan struct {
 type PodSample struct {
 	// count is how many there are.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Count int32 `json:"count,omitempty"`
 
 	// pods are the first ten, as namespace/name.

@@ -79,14 +79,17 @@ spec:
                       description: name is its name; namespace/name for another tool's
                         namespaced object.
                       maxLength: 317
+                      minLength: 1
                       type: string
                     nodes:
                       description: nodes is how many nodes it wants.
                       format: int32
+                      minimum: 0
                       type: integer
                     reason:
                       description: reason is the reason that it gives.
                       maxLength: 1024
+                      minLength: 1
                       type: string
                     source:
                       description: source is its API, as resource.group.
@@ -172,6 +175,7 @@ spec:
                       description: drained are those of underMaintenance that are
                         empty.
                       format: int32
+                      minimum: 0
                       type: integer
                     kind:
                       description: kind is the group's kind.
@@ -187,6 +191,7 @@ spec:
                       description: planned are named by a maintenance that is not
                         active yet, and by no active one.
                       format: int32
+                      minimum: 0
                       type: integer
                     protection:
                       description: protection is how much of the group's machine removal
@@ -198,17 +203,20 @@ spec:
                     replicas:
                       description: replicas is how many machines it should have.
                       format: int32
+                      minimum: 0
                       type: integer
                     underMaintenance:
                       description: underMaintenance are wanted by an active maintenance,
                         or are returning from one.
                       format: int32
+                      minimum: 0
                       type: integer
                     waiting:
                       description: |-
                         waiting are what a rollout waits for: deleting Machines that are held or queued, and new ones that
                         lack their node or its network.
                       format: int32
+                      minimum: 0
                       type: integer
                   required:
                   - kind
@@ -230,6 +238,7 @@ spec:
                 description: observedBy is the leader's term in which this status
                   was last confirmed.
                 maxLength: 317
+                minLength: 1
                 type: string
               observedGeneration:
                 description: observedGeneration is the generation that this status

@@ -252,6 +252,7 @@ spec:
                     description: gracePeriod is an upper limit on each pod's own termination
                       grace period.
                     maxLength: 40
+                    minLength: 2
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration such as 90s, 30m or 1h30m
@@ -268,6 +269,7 @@ spec:
                       loadBalancerDelay is how long before the first eviction the node leaves external load balancers.
                       By default it is not taken out of them.
                     maxLength: 40
+                    minLength: 2
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration such as 90s, 30m or 1h30m
@@ -295,6 +297,7 @@ spec:
                       timeout is counted from when the node's drain starts, not while it queues. By default, and at
                       0s, there is none.
                     maxLength: 40
+                    minLength: 2
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration such as 90s, 30m or 1h30m
@@ -380,6 +383,7 @@ spec:
                     duration:
                       description: duration is how long it stays open.
                       maxLength: 40
+                      minLength: 2
                       type: string
                       x-kubernetes-validations:
                       - message: must be longer than 0s

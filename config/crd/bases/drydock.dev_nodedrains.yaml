@@ -127,6 +127,7 @@ spec:
                           description: gracePeriod is an upper limit on each pod's
                             own termination grace period.
                           maxLength: 40
+                          minLength: 2
                           type: string
                           x-kubernetes-validations:
                           - message: must be a duration such as 90s, 30m or 1h30m
@@ -143,6 +144,7 @@ spec:
                             loadBalancerDelay is how long before the first eviction the node leaves external load balancers.
                             By default it is not taken out of them.
                           maxLength: 40
+                          minLength: 2
                           type: string
                           x-kubernetes-validations:
                           - message: must be a duration such as 90s, 30m or 1h30m
@@ -170,6 +172,7 @@ spec:
                             timeout is counted from when the node's drain starts, not while it queues. By default, and at
                             0s, there is none.
                           maxLength: 40
+                          minLength: 2
                           type: string
                           x-kubernetes-validations:
                           - message: must be a duration such as 90s, 30m or 1h30m
@@ -253,10 +256,12 @@ spec:
                       description: pod is the pod, as namespace/name. It is unset
                         where the cause concerns the whole node.
                       maxLength: 317
+                      minLength: 1
                       type: string
                     remedy:
                       description: remedy says what would clear it.
                       maxLength: 512
+                      minLength: 1
                       type: string
                   required:
                   - cause
@@ -352,20 +357,24 @@ spec:
                   blocked:
                     description: blocked are those of remaining that have a blocker.
                     format: int32
+                    minimum: 0
                     type: integer
                   remaining:
                     description: remaining must still leave or finish.
                     format: int32
+                    minimum: 0
                     type: integer
                   skipped:
                     description: skipped stay on the node, such as DaemonSet and mirror
                       pods.
                     format: int32
+                    minimum: 0
                     type: integer
                   terminating:
                     description: terminating are those of remaining that are shutting
                       down.
                     format: int32
+                    minimum: 0
                     type: integer
                 type: object
               waitingFor:
@@ -375,6 +384,7 @@ spec:
                   message:
                     description: message names the rule.
                     maxLength: 1024
+                    minLength: 1
                     type: string
                   reason:
                     description: reason is the rule that it waits for, such as MaxDraining,

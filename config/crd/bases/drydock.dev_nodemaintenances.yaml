@@ -141,6 +141,7 @@ spec:
                     description: gracePeriod is an upper limit on each pod's own termination
                       grace period.
                     maxLength: 40
+                    minLength: 2
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration such as 90s, 30m or 1h30m
@@ -157,6 +158,7 @@ spec:
                       loadBalancerDelay is how long before the first eviction the node leaves external load balancers.
                       By default it is not taken out of them.
                     maxLength: 40
+                    minLength: 2
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration such as 90s, 30m or 1h30m
@@ -184,6 +186,7 @@ spec:
                       timeout is counted from when the node's drain starts, not while it queues. By default, and at
                       0s, there is none.
                     maxLength: 40
+                    minLength: 2
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration such as 90s, 30m or 1h30m
@@ -194,6 +197,7 @@ spec:
                   expectedDuration is how long the maintenance should be active. After that it is Overdue; it
                   never ends by itself.
                 maxLength: 40
+                minLength: 2
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration such as 90s, 30m or 1h30m
@@ -412,34 +416,42 @@ spec:
                   cordoned:
                     description: cordoned are cordoned and not being drained.
                     format: int32
+                    minimum: 0
                     type: integer
                   done:
                     description: done have been handed back.
                     format: int32
+                    minimum: 0
                     type: integer
                   drained:
                     description: drained are empty and still out of service.
                     format: int32
+                    minimum: 0
                     type: integer
                   draining:
                     description: draining are in the middle of their drain.
                     format: int32
+                    minimum: 0
                     type: integer
                   gaveUp:
                     description: gaveUp were given back when their drain timed out.
                     format: int32
+                    minimum: 0
                     type: integer
                   missing:
                     description: missing do not exist in the cluster.
                     format: int32
+                    minimum: 0
                     type: integer
                   pending:
                     description: pending wait for their turn.
                     format: int32
+                    minimum: 0
                     type: integer
                   selected:
                     description: selected is all of them.
                     format: int32
+                    minimum: 0
                     type: integer
                 type: object
               nodes:
@@ -476,10 +488,12 @@ spec:
                             description: pod is the pod, as namespace/name. It is
                               unset where the cause concerns the whole node.
                             maxLength: 317
+                            minLength: 1
                             type: string
                           remedy:
                             description: remedy says what would clear it.
                             maxLength: 512
+                            minLength: 1
                             type: string
                         required:
                         - cause
@@ -491,6 +505,7 @@ spec:
                     message:
                       description: message says what the node waits for.
                       maxLength: 1024
+                      minLength: 1
                       type: string
                     name:
                       description: name is the node's name.
@@ -520,6 +535,7 @@ spec:
                             count:
                               description: count is how many there are.
                               format: int32
+                              minimum: 0
                               type: integer
                             pods:
                               description: pods are the first ten, as namespace/name.
@@ -536,6 +552,7 @@ spec:
                             count:
                               description: count is how many there are.
                               format: int32
+                              minimum: 0
                               type: integer
                             pods:
                               description: pods are the first ten, as namespace/name.
@@ -552,6 +569,7 @@ spec:
                             count:
                               description: count is how many there are.
                               format: int32
+                              minimum: 0
                               type: integer
                             pods:
                               description: pods are the first ten, as namespace/name.
@@ -569,6 +587,7 @@ spec:
                             count:
                               description: count is how many there are.
                               format: int32
+                              minimum: 0
                               type: integer
                             pods:
                               description: pods are the first ten, as namespace/name.
@@ -585,6 +604,7 @@ spec:
                             count:
                               description: count is how many there are.
                               format: int32
+                              minimum: 0
                               type: integer
                             pods:
                               description: pods are the first ten, as namespace/name.
@@ -631,6 +651,7 @@ spec:
         type: object
     selectableFields:
     - jsonPath: .spec.clusterName
+    - jsonPath: .spec.stage
     served: true
     storage: true
     subresources:
