@@ -42,6 +42,7 @@ type Recorder struct {
 	violations  []string
 	cordoned    sets.Set[string]
 	maxCordoned int
+	tainted     map[string]sets.Set[string] // The nodes that ever had a taint, by its key.
 }
 
 // Record starts a recorder, which runs until the story ends.
@@ -51,7 +52,13 @@ func (c *Cluster) Record(ctx context.Context) (*Recorder, error) {
 		return nil, err
 	}
 	factory := informers.NewSharedInformerFactory(clientset, 0)
-	r := &Recorder{cluster: c, budgets: factory.Policy().V1().PodDisruptionBudgets().Lister(), pods: map[types.UID]*corev1.Pod{}, cordoned: sets.New[string]()}
+	r := &Recorder{
+		cluster:  c,
+		budgets:  factory.Policy().V1().PodDisruptionBudgets().Lister(),
+		pods:     map[types.UID]*corev1.Pod{},
+		cordoned: sets.New[string](),
+		tainted:  map[string]sets.Set[string]{},
+	}
 	pods, podsErr := factory.Core().V1().Pods().Informer().AddEventHandler(onChange(r.observePod))
 	nodes, nodesErr := factory.Core().V1().Nodes().Informer().AddEventHandler(onChange(r.observeNode))
 	if err := errors.Join(podsErr, nodesErr); err != nil {
@@ -85,6 +92,12 @@ func (r *Recorder) observeNode(node *corev1.Node, gone bool) {
 		r.cordoned.Insert(node.Name)
 	}
 	r.maxCordoned = max(r.maxCordoned, r.cordoned.Len())
+	for _, taint := range node.Spec.Taints {
+		if r.tainted[taint.Key] == nil {
+			r.tainted[taint.Key] = sets.New[string]()
+		}
+		r.tainted[taint.Key].Insert(node.Name)
+	}
 }
 
 func (r *Recorder) observePod(pod *corev1.Pod, gone bool) {
@@ -181,4 +194,11 @@ func (r *Recorder) MaxCordoned() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.maxCordoned
+}
+
+// EverTainted returns the nodes that had a taint with that key at any time, sorted.
+func (r *Recorder) EverTainted(key string) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return sets.List(r.tainted[key])
 }

@@ -1,0 +1,16 @@
+package e2e_test
+
+import (
+	"context"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/capi-drydock/drydock/test/lab/demo"
+)
+
+var _ = Describe("The demo", func() {
+	It("holds an upgrade while a zone is in maintenance, and then rolls it within every budget", func(ctx context.Context) {
+		Expect(demo.Run(ctx, newStory(ctx, "demo"), GinkgoWriter)).To(Succeed())
+	})
+})

@@ -1,0 +1,240 @@
+// Package demo tells drydock's main story with real objects, and checks that it comes true:
+// a zone goes into maintenance, an upgrade is asked for and held, the maintenance ends, the upgrade rolls.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/test/lab"
+)
+
+const (
+	policy = `apiVersion: drydock.dev/v1alpha1
+kind: MaintenancePolicy
+metadata: {name: production}
+spec:
+  clusterSelector: {matchLabels: {env: prod}}
+  budgets: [{maxDraining: 1}]
+`
+	maintenanceName = "rewire-zone-b"
+	maintenance     = `apiVersion: drydock.dev/v1alpha1
+kind: NodeMaintenance
+metadata: {name: ` + maintenanceName + `}
+spec:
+  clusterName: prod
+  nodeSelector: {matchLabels: {topology.kubernetes.io/zone: zone-b}}
+  stage: Drain
+  reason: new top-of-rack switches
+`
+	// holdFor is how long the held upgrade is watched.
+	holdFor = 10 * time.Second
+	// pods is the number of pods that a drain has to move.
+	pods = 16
+)
+
+type demo struct {
+	narrator
+	story    *lab.Story
+	cluster  *lab.Cluster
+	recorder *lab.Recorder
+	oldNodes []string
+
+	maintenanceEvictions int
+	releasedAfter        time.Duration
+}
+
+// Run tells the story to out, in a lab story whose drydock is running.
+// It returns an error as soon as the story does not come true.
+func Run(ctx context.Context, story *lab.Story, out io.Writer) error {
+	d := &demo{story: story, narrator: narrator{out: out, start: time.Now(), said: map[string]string{}}}
+	for _, chapter := range []struct {
+		title string
+		tell  func(context.Context) error
+	}{
+		{"A cluster with two zones, and a policy for it", d.setUp},
+		{"zone-b goes into maintenance", d.drainZone},
+		{"An upgrade is asked for, and held", d.holdUpgrade},
+		{"The maintenance ends", d.endMaintenance},
+		{"The upgrade rolls through drydock's drains", d.roll},
+		{"What was observed", d.conclude},
+	} {
+		d.heading(chapter.title)
+		if err := chapter.tell(ctx); err != nil {
+			return fmt.Errorf("%s: %w", chapter.title, err)
+		}
+	}
+	return nil
+}
+
+func (d *demo) setUp(ctx context.Context) (err error) {
+	d.say("Cluster API is creating the cluster prod at %s", lab.Version)
+	d.cluster, err = d.story.NewCluster(ctx, lab.ClusterSpec{
+		Labels: map[string]string{"env": "prod"},
+		Groups: []lab.Group{{Name: "a", Zone: "zone-a", Replicas: 2}, {Name: "b", Zone: "zone-b", Replicas: 2}},
+	})
+	if err != nil {
+		return err
+	}
+	if d.oldNodes, err = d.cluster.NodeNames(ctx); err != nil {
+		return err
+	}
+	err = d.cluster.Deploy(ctx,
+		lab.App{Name: "web", Replicas: pods / 2, On: d.oldNodes, MaxUnavailable: "1"},
+		lab.App{Name: "queue", Replicas: pods / 4, On: d.oldNodes, MaxUnavailable: "25%"},
+		lab.App{Name: "db", Kind: lab.StatefulSet, Replicas: pods / 4, On: d.oldNodes, MinAvailable: "3"},
+		lab.App{Name: "agent", Kind: lab.DaemonSet},
+	)
+	if err != nil {
+		return err
+	}
+	if d.recorder, err = d.cluster.Record(ctx); err != nil {
+		return err
+	}
+	d.noteNodes(ctx, d.cluster)
+	if err := errors.Join(d.kubectl(ctx, d.cluster.API, "get", "poddisruptionbudgets"), d.apply(ctx, d.story.API, policy)); err != nil {
+		return err
+	}
+	return lab.Until(ctx, "drydock's hooks on every Machine", func(ctx context.Context) error {
+		machines, err := d.cluster.Machines(ctx)
+		for _, m := range machines {
+			if _, ok := m.Annotations[v1alpha1.PreDrainHookAnnotation]; !ok {
+				return errors.New(m.Name + " has none")
+			}
+		}
+		return err
+	})
+}
+
+// follow is lab.Until, and meanwhile tells what happens to the nodes.
+func (d *demo) follow(ctx context.Context, what string, check func(context.Context) error) error {
+	return lab.Until(ctx, what, func(ctx context.Context) error {
+		defer d.noteNodes(ctx, d.cluster)
+		return check(ctx)
+	})
+}
+
+func (d *demo) drainZone(ctx context.Context) error {
+	if err := d.apply(ctx, d.story.API, maintenance); err != nil {
+		return err
+	}
+	err := d.follow(ctx, "the zone to be drained", func(ctx context.Context) error {
+		m := &v1alpha1.NodeMaintenance{}
+		if err := d.story.Client.Get(ctx, client.ObjectKey{Namespace: d.story.Namespace, Name: maintenanceName}, m); err != nil {
+			return err
+		}
+		if !conditions.IsTrue(m, v1alpha1.DrainedCondition) {
+			return fmt.Errorf("its status is %+v", m.Status)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	nodes, err := d.cluster.Nodes(ctx, "b")
+	if err != nil {
+		return err
+	}
+	for _, node := range nodes {
+		left, err := d.cluster.PodsOn(ctx, node.Name)
+		if err != nil {
+			return err
+		}
+		if !node.Spec.Unschedulable || len(left) != 1 || left[0].Labels[lab.AppLabel] != "agent" {
+			return fmt.Errorf("node %s is called drained, and is not cordoned with its DaemonSet's pod alone", node.Name)
+		}
+	}
+	return d.kubectl(ctx, d.story.API, "get", "drydock")
+}
+
+func (d *demo) holdUpgrade(ctx context.Context) error {
+	if err := d.kubectl(ctx, d.story.API, "patch", "cluster", "prod", "--type=merge", `--patch={"spec":{"topology":{"version":"`+lab.NextVersion+`"}}}`); err != nil {
+		return err
+	}
+	err := lab.Until(ctx, "the Cluster to say what holds it", func(ctx context.Context) error {
+		cluster, err := d.cluster.Get(ctx)
+		if err != nil {
+			return err
+		}
+		message := conditions.GetMessage(cluster, clusterv1.ClusterTopologyReconciledCondition)
+		if !strings.Contains(message, "BeforeClusterUpgrade") || !strings.Contains(message, maintenanceName) {
+			return fmt.Errorf("it says %q", message)
+		}
+		d.say("The Cluster's condition %s says:", clusterv1.ClusterTopologyReconciledCondition)
+		d.quote(message)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(holdFor):
+	}
+	version, err := d.controlPlaneVersion(ctx)
+	if err != nil {
+		return err
+	}
+	if version != lab.Version {
+		return errors.New("the upgrade began during the maintenance")
+	}
+	d.say("%s later the control plane is still at %s", holdFor, version)
+	return nil
+}
+
+func (d *demo) controlPlaneVersion(ctx context.Context) (string, error) {
+	controlPlane, err := d.cluster.ControlPlane(ctx)
+	if err != nil {
+		return "", err
+	}
+	version, _, err := unstructured.NestedString(controlPlane.Object, "spec", "version")
+	return version, err
+}
+
+func (d *demo) endMaintenance(ctx context.Context) error {
+	d.maintenanceEvictions = len(d.recorder.Evictions())
+	if err := d.kubectl(ctx, d.story.API, "patch", "nodemaintenance", maintenanceName, "--type=merge", `--patch={"spec":{"stage":"Complete"}}`); err != nil {
+		return err
+	}
+	ended := time.Now()
+	err := d.follow(ctx, "the upgrade to begin", func(ctx context.Context) error {
+		if version, err := d.controlPlaneVersion(ctx); version != lab.NextVersion {
+			return errors.Join(errors.New("the control plane has not been given the new version"), err)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	d.releasedAfter = time.Since(ended)
+	d.say("Cluster API is upgrading the control plane")
+
+	// zone-b rolls last, so its nodes are not yet cordoned for the upgrade.
+	nodes, err := d.cluster.Nodes(ctx, "b")
+	if slices.ContainsFunc(nodes, func(node corev1.Node) bool { return node.Spec.Unschedulable }) {
+		return errors.New("the upgrade began before zone-b's nodes were given back")
+	}
+	return err
+}
+
+func (d *demo) roll(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	if err := d.follow(ctx, "the upgrade to finish", d.cluster.Settled); err != nil {
+		return err
+	}
+	return d.kubectl(ctx, d.cluster.API, "get", "nodes")
+}
