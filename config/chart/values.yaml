@@ -1,0 +1,25 @@
+image:
+  repository: ghcr.io/capi-drydock/drydock
+  # The chart's appVersion by default.
+  tag: ""
+
+replicas: 2
+
+# Further flags, such as --callback-allowed-hosts=ops.example.
+extraArgs: []
+
+# Replaces the container's resources.
+resources: {}
+
+# Each field replaces that of the pod's spec: tolerations, nodeSelector, priorityClassName, imagePullSecrets...
+podSpec: {}
+
+extensionConfig:
+  create: true
+  # Replaces the selector of the namespaces for which Cluster API calls drydock. By default they are those
+  # with the label drydock.dev/enabled=true; {} is all of them.
+  namespaceSelector: null
+
+certManager:
+  # Without it, provide the Secret drydock-serving-cert, with tls.crt, tls.key and ca.crt.
+  enabled: true
