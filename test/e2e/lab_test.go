@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"context"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -36,7 +35,9 @@ var _ = Describe("The lab", Ordered, ContinueOnFailure, Label("lab"), func() {
 			lab.App{Name: "agent", Kind: lab.DaemonSet},
 			lab.App{Name: "batch", Kind: lab.Job, On: nodes[:1]},
 			lab.App{Name: "broken", Replicas: 2, On: nodes[:1], Behavior: kubelet.CrashLoop, MaxUnavailable: "1"},
-			lab.App{Name: "slow", Kind: lab.BarePods, On: nodes[:1], Behavior: kubelet.SlowStop},
+			lab.App{Name: "slow", Kind: lab.BarePods, On: nodes[:1], Behavior: kubelet.SlowStop, Edit: func(t *corev1.PodTemplateSpec) {
+				t.Spec.TerminationGracePeriodSeconds = new(int64(600))
+			}},
 			lab.App{Name: "kept", Kind: lab.BarePods, On: nodes[:1], Edit: func(t *corev1.PodTemplateSpec) { t.Finalizers = []string{"example.com/keep"} }},
 		)).To(Succeed())
 	})
@@ -63,9 +64,7 @@ var _ = Describe("The lab", Ordered, ContinueOnFailure, Label("lab"), func() {
 		Eventually(ctx, fetch(cluster.Client, pod("batch-0"))).Should(HaveField("Status.Phase", corev1.PodSucceeded))
 		Expect(evict(ctx, "kept-0")).To(Succeed())
 		Eventually(ctx, fetch(cluster.Client, pod("kept-0"))).Should(HaveField("Status.Phase", corev1.PodFailed))
-		if slow := must(cluster.Pods(ctx, "slow")); len(slow) == 0 {
-			Expect(time.Since(recorder.Evictions("slow")[0].Time)).To(BeNumerically(">", 20*time.Second))
-		}
+		Expect(cluster.Pods(ctx, "slow")).To(ConsistOf(HaveField("DeletionTimestamp", Not(BeNil()))), "it was evicted before the others")
 	})
 
 	It("leaves a dead kubelet's pods Terminating until it is back", func(ctx context.Context) {

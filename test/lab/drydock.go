@@ -127,10 +127,9 @@ func (d *Drydock) grantRoles(ctx context.Context, user string) error {
 		if err != nil {
 			return err
 		}
-		roles = append(roles, objects...)
-	}
-	if len(roles) == 0 {
-		return errors.New("config/rbac/role.yaml is missing; run make generate")
+		if roles = append(roles, objects...); len(roles) == 0 {
+			return errors.New("config/rbac/role.yaml is missing; run make generate")
+		}
 	}
 	subjects := []rbacv1.Subject{{Kind: rbacv1.UserKind, APIGroup: rbacv1.GroupName, Name: user}}
 	for i, role := range roles {

@@ -19,7 +19,7 @@ func (s *Story) Report(ctx context.Context) string {
 		section(title, out)
 	}
 	const conditions = `--output=jsonpath={range .items[*]}{.kind} {.metadata.name} {.status.phase} {.status.nodeRef.name} ` +
-		`{.metadata.annotations}{"\n"}{range .status.conditions[?(@.message)]}  {.type}={.status} {.reason}: {.message}{"\n"}{end}{end}`
+		`{.metadata.annotations}{"\n"}{range .status.conditions[?(@.message!="")]}  {.type}={.status} {.reason}: {.message}{"\n"}{end}{end}`
 	get(s.API, "Cluster API's objects, and their conditions that have a message", "clusters,machinedeployments,machinepools,machines", conditions)
 	get(s.API, "drydock's objects", "drydock", "--output=yaml")
 	drydocks, clusters := s.parts()
