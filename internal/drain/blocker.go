@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -121,4 +122,53 @@ func lingering(pod *corev1.Pod, c *clock) *Blocker {
 	}
 	b.Deadline = deadline
 	return &b
+}
+
+func loadBalancerDelay(delay v1alpha1.Duration, until time.Time) Blocker {
+	b := NodeBlocker(v1alpha1.BlockerLoadBalancerDelay, Lasting,
+		fmt.Sprintf("the node is leaving external load balancers, and loadBalancerDelay is %s", delay), "")
+	b.Deadline = new(metav1.NewTime(until.Truncate(time.Second)))
+	return b
+}
+
+func recreated(pod *corev1.Pod) Blocker {
+	return podBlocker(pod, v1alpha1.BlockerPodRecreated, Standing,
+		origin(pod)+" keeps putting pods on the cordoned node, so they are no longer evicted",
+		fmt.Sprintf("take nodeName, or the toleration of %s, out of its pods, or label them %s=skip", corev1.TaintNodeUnschedulable, clusterv1.PodDrainLabel))
+}
+
+// failure returns the Blocker for the way that a pod's steps of this Op have gone, or nil.
+func (h *History) failure(step Step) *Blocker {
+	pod, t := step.Pod, &h.pods[step.Pod.UID].tries[step.Op]
+	weight := Passing
+	if t.isStuck() {
+		weight = Standing
+	}
+	verb := [ops]string{OpEvict: "evicting it", OpForce: "deleting it", OpSurge: "releasing it from its ReplicaSet", OpRestore: "giving it back to its ReplicaSet"}[step.Op]
+	switch surging := step.Op == OpSurge || step.Op == OpRestore; {
+	case t.failures == 0 && t.done > 1 && surging:
+		return new(podBlocker(pod, v1alpha1.BlockerSurgeFailed, Standing, verb+" is accepted, and then undone",
+			"find the webhook or controller that resets the pod's labels, or force this pod"))
+	case t.failures == 0 && t.done > 1:
+		return new(podBlocker(pod, v1alpha1.BlockerEvictionDenied, Standing, verb+" is accepted, but the pod is not told to stop",
+			"find the admission webhook that intercepts evictions, or force this pod"))
+	case t.failures == 0 || t.failures == 1 && t.Result == NoRoom:
+		return nil
+	case surging:
+		return new(podBlocker(pod, v1alpha1.BlockerSurgeFailed, weight, fmt.Sprintf("%s failed: %s", verb, t.Message),
+			"allow the pod's labels and owner to be changed, or force this pod"))
+	case t.Result == NamespaceTerminating:
+		if t.failures > 1 {
+			weight = Standing
+		}
+		return new(podBlocker(pod, v1alpha1.BlockerNamespaceTerminating, weight,
+			fmt.Sprintf("namespace %s is being deleted, so its pods cannot be evicted, and Kubernetes has yet to remove this one", pod.Namespace),
+			"look at the namespace's conditions, or delete the pod"))
+	case t.Result == Denied:
+		return new(podBlocker(pod, v1alpha1.BlockerEvictionDenied, weight, fmt.Sprintf("%s was denied: %s", verb, t.Message),
+			"do what the answer asks, or exempt the pod from the webhook or policy"))
+	default:
+		return new(podBlocker(pod, v1alpha1.BlockerEvictionFailed, weight, fmt.Sprintf("%s failed: %s", verb, t.Message),
+			"check the cluster's API server and its admission webhooks"))
+	}
 }

@@ -33,16 +33,16 @@ func NewBudgets(pdbs ...*policyv1.PodDisruptionBudget) *Budgets {
 	return b
 }
 
-// Set adds or updates a budget, as seen at the given time.
-func (bs *Budgets) Set(pdb *policyv1.PodDisruptionBudget, now time.Time) {
+// Set adds or updates a budget, as seen at the given time. It reports whether the budget or its spec is new.
+func (bs *Budgets) Set(pdb *policyv1.PodDisruptionBudget, now time.Time) bool {
 	if b := bs.byName[Name(pdb)]; b != nil && b.pdb.UID == pdb.UID && b.pdb.Generation == pdb.Generation {
 		b.observe(pdb, now)
-		return
+		return false
 	}
 	bs.Delete(Name(pdb))
 	selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector)
 	if err != nil || pdb.Spec.Selector == nil {
-		return // The API server takes either for a budget without pods.
+		return true // The API server takes either for a budget without pods.
 	}
 	if bs.byName == nil {
 		bs.byName, bs.byLabel = map[string]*Budget{}, map[labelKey][]*Budget{}
@@ -50,6 +50,7 @@ func (bs *Budgets) Set(pdb *policyv1.PodDisruptionBudget, now time.Time) {
 	b := &Budget{name: Name(pdb), pdb: pdb, selector: selector, filed: bs.rarestLabel(pdb), seenAt: now}
 	bs.byName[b.name] = b
 	bs.byLabel[b.filed] = append(bs.byLabel[b.filed], b)
+	return true
 }
 
 func (bs *Budgets) rarestLabel(pdb *policyv1.PodDisruptionBudget) labelKey {

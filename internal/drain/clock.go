@@ -28,6 +28,9 @@ func (c *clock) reached(t time.Time) bool {
 	return false
 }
 
+// passed is reached, for a time that is zero if it never comes.
+func (c *clock) passed(t time.Time) bool { return !t.IsZero() && c.reached(t) }
+
 func (c *clock) weigh(lasting, standing time.Time) Weight {
 	switch {
 	case c.reached(standing):

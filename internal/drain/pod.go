@@ -1,6 +1,7 @@
 package drain
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -105,4 +106,11 @@ func condition(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1.Po
 		}
 	}
 	return corev1.PodCondition{}
+}
+
+// byName returns pods in an order that keeps plans and messages the same from one view to the next.
+func byName(pods []*corev1.Pod) []*corev1.Pod {
+	return slices.SortedFunc(slices.Values(pods), func(a, b *corev1.Pod) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
 }

@@ -94,7 +94,7 @@ func (r *Replacements) explain(surged *corev1.Pod, surge marks.Surge, c *clock) 
 	state, remedy := "cannot be seen", "check that the cluster's Deployments and pods can be watched"
 	if r != nil {
 		state, remedy = "has not been created", "look at the ReplicaSet's Events: a quota or an admission rule may refuse it"
-		for _, pod := range r.Pods {
+		for _, pod := range byName(r.Pods) {
 			if !r.replaces(pod) {
 				continue
 			}

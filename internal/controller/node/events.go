@@ -1,0 +1,121 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/tools/events"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/drain"
+	"github.com/capi-drydock/drydock/internal/evict"
+	"github.com/capi-drydock/drydock/internal/text"
+)
+
+// maxNote is the longest message that an Event takes.
+const maxNote = 1024
+
+// announcer records Events on a NodeDrain, and on the objects that it is drained for.
+type announcer struct {
+	recorder events.EventRecorder
+	node     string
+	audience []runtime.Object
+}
+
+func (p *pass) announcer(ctx context.Context) announcer {
+	a := announcer{recorder: p.recorder, node: p.key.Name, audience: []runtime.Object{p.verdict.Drain}}
+	for _, r := range requests(p.verdict) {
+		var requester client.Object = &v1alpha1.NodeMaintenance{}
+		if r.Kind == v1alpha1.RequestMachine {
+			requester = &clusterv1.Machine{}
+		}
+		key := client.ObjectKey{Namespace: p.key.Cluster.Namespace, Name: r.Name}
+		if r.Action != v1alpha1.ActionWait && p.Client.Get(ctx, key, requester, client.UnsafeDisableDeepCopy) == nil {
+			a.audience = append(a.audience, requester)
+		}
+	}
+	return a
+}
+
+// record names the pod, or without one the node, as the related object. The recorder would otherwise take
+// Events about different pods for repeats, and drop their messages.
+func (a announcer) record(pod, eventType, reason, action, message string) {
+	related := &corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: a.node}
+	if namespace, name, ok := strings.Cut(pod, "/"); ok {
+		related = &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: namespace, Name: name}
+	}
+	for _, o := range a.audience {
+		a.recorder.Eventf(o, related, eventType, reason, action, "%s", text.Clip(message, maxNote))
+	}
+}
+
+func (a announcer) note(n evict.Note) {
+	a.record(drain.Name(n.Pod), n.Type, n.Reason, "Drain", fmt.Sprintf("Node %s: %s", a.node, n.Message))
+}
+
+type blockerKey struct {
+	pod   string
+	cause v1alpha1.BlockerCause
+}
+
+// standing returns the standing blockers among those that a status has room for.
+func standing(found progress) []drain.Blocker {
+	blockers := atLeast(found.blockers(), drain.Standing)
+	return blockers[:min(len(blockers), maxBlockers)]
+}
+
+func standingKeys(found progress) sets.Set[blockerKey] {
+	keys := sets.New[blockerKey]()
+	for _, b := range standing(found) {
+		keys.Insert(blockerKey{b.Pod, b.Cause})
+	}
+	return keys
+}
+
+// announce tells of what the status that has just been written says, and the previous one did not.
+func (p *pass) announce(ctx context.Context, previous v1alpha1.NodeDrainStatus, found progress) {
+	a, last := p.announcer(ctx), p.reported
+	if drained := meta.FindStatusCondition(last.status.Conditions, v1alpha1.DrainedCondition); previous.Phase != last.status.Phase {
+		switch last.status.Phase { //nolint:exhaustive // The other phases are the budgets' doing.
+		case v1alpha1.NodeDraining:
+			a.record("", corev1.EventTypeNormal, "DrainStarted", "Drain", fmt.Sprintf("Node %s is being drained", a.node))
+		case v1alpha1.NodeDrained:
+			eventType := corev1.EventTypeNormal
+			if found.plan != nil && len(found.plan.Abandoned) > 0 {
+				eventType = corev1.EventTypeWarning
+			}
+			a.record("", eventType, "NodeDrained", "Drain", drained.Message)
+			p.measure()
+		}
+	}
+	if meta.IsStatusConditionTrue(last.status.Conditions, v1alpha1.BlockedCondition) {
+		for _, b := range standing(found) {
+			if !last.announced.Has(blockerKey{b.Pod, b.Cause}) {
+				a.record(b.Pod, corev1.EventTypeWarning, string(b.Cause), "Drain", fmt.Sprintf("Node %s is blocked: %s", a.node, drain.Describe(b.Blocker)))
+			}
+		}
+	}
+	last.announced = standingKeys(found)
+}
+
+// measure counts a drain once, however many pods land on its node afterwards.
+func (p *pass) measure() {
+	terms := p.terms()
+	if terms.StartedAt == nil || terms.StartedAt.Time.Equal(p.reported.timed) {
+		return
+	}
+	p.reported.timed = terms.StartedAt.Time
+	requester := v1alpha1.RequestNodeMaintenance
+	if terms.ForMachine {
+		requester = v1alpha1.RequestMachine
+	}
+	drainDuration.WithLabelValues(string(requester)).Observe(time.Since(terms.StartedAt.Time).Seconds())
+}

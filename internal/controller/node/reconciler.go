@@ -1,0 +1,167 @@
+// Package node makes each Node what its verdict says: it alone edits Nodes, has their pods evicted, and
+// writes the status of their NodeDrains. Without a verdict it touches nothing.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/drain"
+	"github.com/capi-drydock/drydock/internal/evict"
+	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/trigger"
+	"github.com/capi-drydock/drydock/internal/verdict"
+	"github.com/capi-drydock/drydock/internal/workload"
+)
+
+// +kubebuilder:rbac:groups=drydock.dev,resources=nodedrains;nodemaintenances,verbs=get;list;watch
+// +kubebuilder:rbac:groups=drydock.dev,resources=nodedrains/status,verbs=patch
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters;machines;machinedrainrules,verbs=get;list;watch
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+const (
+	// callTimeout bounds what one pass asks of the workload cluster, and then of the management cluster.
+	callTimeout = 15 * time.Second
+	// recheck is how soon a drain notices what is not watched: the labels of its Machine and Cluster.
+	recheck = 30 * time.Second
+)
+
+// Reconciler carries out the verdicts on nodes.
+type Reconciler struct {
+	// Client reads from the manager's cache.
+	Client   client.Client
+	Board    *verdict.Board
+	Clusters *workload.Clusters
+	Options  Options
+
+	recorder events.EventRecorder
+	engine   evict.Engine
+	wakes    trigger.Source[verdict.Key]
+	gate     gate
+	memories memories
+}
+
+// pass is one look at one node.
+type pass struct {
+	*Reconciler
+	*memory
+	key     verdict.Key
+	verdict verdict.Node
+	// cached is the verdict's NodeDrain from the cache, or nil if that has not caught up.
+	cached *v1alpha1.NodeDrain
+	// again is when to look again, if nothing has changed by then.
+	again time.Time
+}
+
+// Reconcile implements reconcile.TypedReconciler.
+func (r *Reconciler) Reconcile(ctx context.Context, key verdict.Key) (reconcile.Result, error) {
+	v, decided := r.Board.Node(key)
+	lane := lane{cluster: key.Cluster, drains: action(v) == v1alpha1.ActionDrain}
+	if !r.gate.enter(lane, key) {
+		return reconcile.Result{}, nil
+	}
+	defer r.gate.leave(lane, r.wakes.Add)
+
+	p := &pass{Reconciler: r, memory: r.memories.of(key), key: key, verdict: v}
+	defer r.memories.tidy(key)
+	if !decided {
+		p.stop()
+		*p.memory = memory{run: p.run}
+		return reconcile.Result{}, nil
+	}
+	if err := p.fetchDrain(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	if err := p.do(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	if p.again.IsZero() {
+		return reconcile.Result{}, nil
+	}
+	return reconcile.Result{RequeueAfter: max(time.Until(p.again), time.Millisecond)}, nil
+}
+
+func (p *pass) do(ctx context.Context) error {
+	if why := p.verdict.Suspended; why != nil {
+		p.stop()
+		return p.report(ctx, progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerSuspended, drain.Standing, why.Message, ""))})
+	}
+	conn, err := p.Clusters.Get(ctx, p.key.Cluster)
+	if p.disconnected = err != nil; p.disconnected {
+		p.stop()
+		p.lookAgain(time.Now().Add(settleTime))
+		return p.report(ctx, notObserved(fmt.Errorf("cluster %s: %w", p.key.Cluster.Name, err)))
+	}
+	remote, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+
+	node := p.currentNode(conn)
+	switch {
+	case node == nil:
+		p.stop()
+		return p.report(ctx, p.confirmGone(remote, conn))
+	case reflect.ValueOf(p.verdict).IsZero() && !marks.Present(node):
+		p.stop()
+		return p.report(ctx, progress{})
+	}
+	found, err := p.act(remote, conn, node)
+	// The conditions come last, so that they hold up neither an eviction nor the news of one.
+	return errors.Join(err, p.report(ctx, found), p.publish(remote, conn))
+}
+
+// act edits the Node, and takes its drain one step further.
+func (p *pass) act(ctx context.Context, conn *workload.Connection, node *corev1.Node) (progress, error) {
+	terms := p.terms()
+	// The watches load while the node is being cordoned.
+	settled, err := p.watch(conn)
+	if err != nil {
+		return notObserved(err), err
+	}
+	var restoring error
+	surge := terms.Surges() || marks.Read(node).Surge
+	if surge && settled && action(p.verdict) != v1alpha1.ActionDrain {
+		restoring = evict.RestoreAll(ctx, conn.Client, node.Name)
+		surge = restoring != nil
+	}
+	if node, err = p.edit(ctx, conn, node, wanted(p.verdict, terms, surge)); err != nil {
+		return progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerNodeUpdateFailed, drain.Standing, err.Error(),
+			"check the cluster's API server, and what admission allows on Nodes"))}, err
+	}
+	if restoring != nil {
+		return progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerSurgeFailed, drain.Standing, restoring.Error(),
+			"allow the pod's labels and owner to be changed, or delete it"))}, restoring
+	}
+	if p.run == nil || !settled {
+		return progress{unchanged: action(p.verdict) == v1alpha1.ActionDrain}, nil
+	}
+	return p.advance(ctx, node, terms), nil
+}
+
+func (p *pass) lookAgain(t time.Time) {
+	if !t.IsZero() && (p.again.IsZero() || t.Before(p.again)) {
+		p.again = t
+	}
+}
+
+func action(v verdict.Node) v1alpha1.Action {
+	if v.Drain == nil {
+		return v1alpha1.ActionWait
+	}
+	return v.Drain.Spec.Action
+}
+
+func requests(v verdict.Node) []v1alpha1.DrainRequest {
+	if v.Drain == nil {
+		return nil
+	}
+	return v.Drain.Spec.Requests
+}

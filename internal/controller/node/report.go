@@ -1,0 +1,110 @@
+package node
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+)
+
+const (
+	// settleTime is how long a watch may take to load, or a request keep failing, before that is reported.
+	settleTime = 5 * time.Second
+	// countInterval is the least time between two writes of a status for its counts alone.
+	countInterval = 2 * time.Second
+)
+
+// fetchDrain reads the annotations and the status of the verdict's NodeDrain.
+func (p *pass) fetchDrain(ctx context.Context) error {
+	d := p.verdict.Drain
+	if d == nil {
+		p.reported = nil
+		return nil
+	}
+	if p.reported == nil || p.reported.uid != d.UID {
+		p.reported = &reported{uid: d.UID}
+	}
+	cached := &v1alpha1.NodeDrain{}
+	if err := p.Client.Get(ctx, client.ObjectKeyFromObject(d), cached, client.UnsafeDisableDeepCopy); err != nil || cached.UID != d.UID {
+		return client.IgnoreNotFound(err)
+	}
+	p.cached = cached
+	if !isBehind(cached, p.reported.version) {
+		p.reported.status = cached.Status
+	}
+	return nil
+}
+
+// report writes the NodeDrain's status and Events, if there is news.
+func (p *pass) report(ctx context.Context, found progress) error {
+	if p.verdict.Drain == nil || found.unchanged || p.mayPass(found) {
+		return nil
+	}
+	last := p.reported
+	previous, next := last.status, nextStatus(last.status, p.verdict, found)
+	if equality.Semantic.DeepEqual(previous, next) {
+		if last.announced == nil {
+			last.announced = standingKeys(found) // An earlier leader has told of these.
+		}
+		return nil
+	}
+	if due := last.at.Add(countInterval); canWait(previous, next) && time.Now().Before(due) {
+		p.lookAgain(due)
+		return nil
+	}
+	version, err := p.writeStatus(ctx, next)
+	if apierrors.IsNotFound(err) {
+		return nil // The next verdict will say what has become of it.
+	}
+	if err != nil {
+		return fmt.Errorf("writing the status of NodeDrain %s: %w", p.verdict.Drain.Name, err)
+	}
+	last.status, last.version, last.at = next, version, time.Now()
+	p.announce(ctx, previous, found)
+	return nil
+}
+
+// mayPass reports whether trouble is too young to tell of. Every restart begins with some.
+func (p *pass) mayPass(found progress) bool {
+	last := p.reported
+	if found.trouble == nil {
+		last.troubledSince = time.Time{}
+		return false
+	}
+	if last.troubledSince.IsZero() {
+		last.troubledSince = time.Now()
+	}
+	due := last.troubledSince.Add(settleTime)
+	if time.Now().After(due) || p.verdict.Suspended != nil && last.status.ObservedGeneration != p.verdict.Drain.Generation {
+		return false
+	}
+	p.lookAgain(due)
+	return true
+}
+
+// writeStatus replaces the status of this very NodeDrain, never of a later one of its name.
+func (p *pass) writeStatus(ctx context.Context, s v1alpha1.NodeDrainStatus) (version string, err error) {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	d := p.verdict.Drain
+	data, err := json.Marshal([]operation{{"test", "/metadata/uid", d.UID}, {"add", "/status", s}})
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	written := &v1alpha1.NodeDrain{ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: d.Name}}
+	err = p.Client.Status().Patch(ctx, written, client.RawPatch(types.JSONPatchType, data))
+	return written.ResourceVersion, err
+}

@@ -1,0 +1,92 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/evict"
+	"github.com/capi-drydock/drydock/internal/index"
+	"github.com/capi-drydock/drydock/internal/verdict"
+)
+
+// workers is high because they wait on the network. The gate keeps any one cluster to a few of them.
+const workers = 256
+
+// Options are the Reconciler's settings.
+type Options struct {
+	// EvictionQPS and EvictionBurst limit the evictions sent to each workload cluster.
+	EvictionQPS   float64
+	EvictionBurst int
+}
+
+// AddFlags sets the defaults, and adds a flag for each option.
+func (o *Options) AddFlags(fs *pflag.FlagSet) {
+	fs.Float64Var(&o.EvictionQPS, "eviction-qps", 50, "Evictions per second sent to each workload cluster, by all of its drains together.")
+	fs.IntVar(&o.EvictionBurst, "eviction-burst", 110, "Evictions that may be sent to a workload cluster at once, before --eviction-qps applies.")
+}
+
+// SetupWithManager adds the Reconciler to a manager.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	if valid := r.Options.EvictionQPS > 0 && r.Options.EvictionBurst > 0; !valid {
+		return fmt.Errorf("--eviction-qps (%v) and --eviction-burst (%d) must be above 0", r.Options.EvictionQPS, r.Options.EvictionBurst)
+	}
+	r.recorder = mgr.GetEventRecorder("drydock")
+	r.engine.QPS, r.engine.Burst = r.Options.EvictionQPS, r.Options.EvictionBurst
+	r.engine.Self = evict.Self{Namespace: os.Getenv("POD_NAMESPACE"), Name: os.Getenv("POD_NAME"), UID: types.UID(os.Getenv("POD_UID"))}
+	r.Clusters.OnChange(r.nodeChanged)
+
+	log := mgr.GetLogger().WithValues("controller", "node")
+	return builder.TypedControllerManagedBy[verdict.Key](mgr).
+		Named("node").
+		WithOptions(controller.TypedOptions[verdict.Key]{
+			MaxConcurrentReconciles: workers,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[verdict.Key](100*time.Millisecond, recheck),
+		}).
+		WithLogConstructor(func(key *verdict.Key) logr.Logger {
+			if key == nil {
+				return log
+			}
+			return log.WithValues("Cluster", key.Cluster, "Node", key.Name)
+		}).
+		WatchesRawSource(&r.Board.NodeChanges).
+		WatchesRawSource(&r.wakes).
+		Watches(&v1alpha1.NodeDrain{}, handler.TypedEnqueueRequestsFromMapFunc(nodeOfDrain)).
+		Watches(&clusterv1.MachineDrainRule{}, handler.TypedEnqueueRequestsFromMapFunc(r.nodesUnderRule)).
+		Complete(r)
+}
+
+// nodeChanged takes no node to mean that the view of the cluster has become current or stale.
+func (r *Reconciler) nodeChanged(cluster types.NamespacedName, node string) {
+	if node != "" {
+		r.wakes.Add(verdict.Key{Cluster: cluster, Name: node})
+		return
+	}
+	for _, key := range r.memories.keys(func(c types.NamespacedName) bool { return c == cluster }) {
+		r.wakes.Add(key)
+	}
+}
+
+func nodeOfDrain(_ context.Context, o client.Object) []verdict.Key {
+	if d, ok := o.(*v1alpha1.NodeDrain); ok {
+		return []verdict.Key{{Cluster: index.Cluster(d), Name: d.Spec.NodeName}}
+	}
+	return nil
+}
+
+func (r *Reconciler) nodesUnderRule(_ context.Context, rule client.Object) []verdict.Key {
+	return r.memories.keys(func(cluster types.NamespacedName) bool { return cluster.Namespace == rule.GetNamespace() })
+}

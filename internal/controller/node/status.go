@@ -1,0 +1,163 @@
+package node
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/drain"
+	"github.com/capi-drydock/drydock/internal/status"
+	"github.com/capi-drydock/drydock/internal/text"
+	"github.com/capi-drydock/drydock/internal/verdict"
+)
+
+const (
+	// maxBlockers is how many a NodeDrain's status holds, and namedBlockers how many a message does.
+	maxBlockers   = 20
+	namedBlockers = 3
+)
+
+// progress is what a pass found. The zero value means that the Node is as wanted, and its pods not watched.
+type progress struct {
+	// plan has only its counts unless the node has been granted Drain.
+	plan *drain.Plan
+	// gone is whether the Node no longer exists.
+	gone bool
+	// trouble is why the pass could not do its work.
+	trouble *drain.Blocker
+	// unchanged means that the pass has nothing to say, and another will follow.
+	unchanged bool
+}
+
+func notObserved(err error) progress {
+	return progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerNotObserved, drain.Standing, err.Error(),
+		"check the cluster's API server and its kubeconfig Secret"))}
+}
+
+func (f progress) blockers() []drain.Blocker {
+	switch {
+	case f.trouble != nil:
+		return []drain.Blocker{*f.trouble}
+	case f.plan != nil:
+		return f.plan.Blockers
+	default:
+		return nil
+	}
+}
+
+// nextStatus returns the status of a verdict's NodeDrain.
+func nextStatus(current v1alpha1.NodeDrainStatus, v verdict.Node, found progress) v1alpha1.NodeDrainStatus {
+	d := v.Drain
+	if found.trouble != nil && current.Phase == v1alpha1.NodeDrained && d.Spec.Action == v1alpha1.ActionDrain {
+		// The node was found empty and is still cordoned. Its observedGeneration says as of when.
+		return current
+	}
+	next := v1alpha1.NodeDrainStatus{ObservedGeneration: d.Generation, Phase: phase(current.Phase, v, found), WaitingFor: v.WaitingFor}
+	blockers := found.blockers()
+	if v.Suspended != nil {
+		next.WaitingFor = v.Suspended
+		if d.Spec.Action == v1alpha1.ActionWait || next.Phase == v1alpha1.NodeCordoned {
+			blockers = nil
+		}
+	}
+	if found.plan != nil {
+		next.Pods = new(found.plan.Counts)
+	} else if found.gone {
+		next.Pods = &v1alpha1.PodCounts{}
+	}
+	for _, b := range blockers[:min(len(blockers), maxBlockers)] {
+		next.Blockers = append(next.Blockers, b.Blocker)
+	}
+
+	reason := string(next.Phase)
+	if found.gone && next.Phase == v1alpha1.NodeDrained {
+		reason = v1alpha1.NodeGoneReason
+	}
+	drained := status.Condition(v1alpha1.DrainedCondition, next.Phase == v1alpha1.NodeDrained, reason, summary(d.Spec.NodeName, &next, found, blockers))
+	blocked := status.Condition(v1alpha1.BlockedCondition, false, v1alpha1.NotBlockedReason, "")
+	if standing := atLeast(blockers, drain.Standing); len(standing) > 0 {
+		blocked = status.Condition(v1alpha1.BlockedCondition, true, string(standing[0].Cause), describe(standing))
+	}
+	next.Conditions = status.Replace(current.Conditions, d.Generation, drained, blocked)
+	return next
+}
+
+func phase(current v1alpha1.NodePhase, v verdict.Node, found progress) v1alpha1.NodePhase {
+	switch spec := &v.Drain.Spec; {
+	case len(spec.Requests) == 0:
+		return v1alpha1.NodeReturning
+	case found.gone:
+		return v1alpha1.NodeDrained
+	case spec.Action == v1alpha1.ActionDrain && found.plan != nil && found.plan.IsDone():
+		return v1alpha1.NodeDrained
+	case spec.Action == v1alpha1.ActionDrain:
+		return v1alpha1.NodeDraining
+	case spec.Action == v1alpha1.ActionCordon && (found.trouble == nil || current == v1alpha1.NodeCordoned):
+		return v1alpha1.NodeCordoned
+	default:
+		return v1alpha1.NodePending
+	}
+}
+
+// summary has no counts, and no blocker that is about to pass: other objects copy it.
+func summary(node string, s *v1alpha1.NodeDrainStatus, found progress, blockers []drain.Blocker) string {
+	var state, detail string
+	switch s.Phase {
+	case v1alpha1.NodeDrained:
+		if found.gone {
+			return fmt.Sprintf("Node %s is gone", node)
+		}
+		if abandoned := found.plan.Abandoned; len(abandoned) > 0 {
+			return fmt.Sprintf("Node %s is unreachable, so its kubelet cannot confirm that these pods have stopped, and they are no longer waited for: %s",
+				node, text.List(abandoned, 5))
+		}
+		return fmt.Sprintf("Node %s is empty", node)
+	case v1alpha1.NodeDraining:
+		state = "is being drained"
+	case v1alpha1.NodeCordoned:
+		state = "is cordoned"
+	case v1alpha1.NodeReturning:
+		state = "is being given back"
+	default:
+		state = "waits for its turn"
+	}
+	if lasting := atLeast(blockers, drain.Lasting); len(lasting) > 0 {
+		detail = ": " + describe(lasting)
+	} else if s.WaitingFor != nil && s.WaitingFor.Message != "" && s.Phase != v1alpha1.NodeDraining {
+		detail = ": " + s.WaitingFor.Message
+	}
+	return fmt.Sprintf("Node %s %s%s", node, state, detail)
+}
+
+func atLeast(blockers []drain.Blocker, weight drain.Weight) []drain.Blocker {
+	return slices.DeleteFunc(slices.Clone(blockers), func(b drain.Blocker) bool { return b.Weight < weight })
+}
+
+func describe(blockers []drain.Blocker) string {
+	var lines []string
+	for _, b := range blockers[:min(len(blockers), namedBlockers)] {
+		lines = append(lines, drain.Describe(b.Blocker))
+	}
+	if rest := len(blockers) - len(lines); rest > 0 {
+		lines = append(lines, "and "+text.Count(rest, "more blocker"))
+	}
+	return strings.Join(lines, " | ")
+}
+
+func saysGone(s *v1alpha1.NodeDrainStatus) bool {
+	c := meta.FindStatusCondition(s.Conditions, v1alpha1.DrainedCondition)
+	return c != nil && c.Reason == v1alpha1.NodeGoneReason
+}
+
+// canWait reports whether two statuses differ only in what changes with every eviction, and decides nothing.
+func canWait(a, b v1alpha1.NodeDrainStatus) bool {
+	if (a.Pods == nil) != (b.Pods == nil) || a.Pods != nil && (a.Pods.Remaining == 0) != (b.Pods.Remaining == 0) {
+		return false
+	}
+	a.Pods, a.Blockers, b.Pods, b.Blockers = nil, nil, nil, nil
+	return equality.Semantic.DeepEqual(a, b)
+}

@@ -1,0 +1,291 @@
+package drain
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/marks"
+)
+
+// State is all that is known of one cordoned node's drain.
+type State struct {
+	Now   time.Time
+	Terms Terms
+	// Classifier has the options of Terms.
+	Classifier *Classifier
+	// Pods are the node's pods, which History has seen.
+	Pods    []*corev1.Pod
+	Budgets *Budgets
+	History *History
+	// ExcludedAt is when the node left external load balancers, if Terms ask for that.
+	ExcludedAt time.Time
+	// Replacements has the views that are current, by the UID of the surged pod.
+	Replacements map[types.UID]*Replacements
+	// Forced are the pods that someone has asked to force, as namespace/name.
+	Forced sets.Set[string]
+	// IsOwn, if set, reports whether a pod is a replica of drydock that must not be forced out.
+	IsOwn func(*corev1.Pod) bool
+}
+
+// Plan is what to do now, and why the rest waits.
+type Plan struct {
+	Steps  []Step
+	Counts v1alpha1.PodCounts
+	// Blockers has the weightiest first.
+	Blockers []Blocker
+	// Abandoned are the terminating pods that are no longer waited for, because the kubelet is dead.
+	Abandoned []string
+	// Awaits are the budgets whose change may allow a further step, as namespace/name.
+	Awaits sets.Set[string]
+	// Wake, if set, is when time alone changes the plan.
+	Wake time.Time
+}
+
+// IsDone reports whether nothing is left to do or to wait for.
+func (p *Plan) IsDone() bool { return p.Counts.Remaining == 0 && len(p.Blockers) == 0 }
+
+type planner struct {
+	*State
+	Plan
+	clock clock
+	// held is whether no pod may be removed or surged for now.
+	held bool
+	// claimed are the budgets that this plan has a step under.
+	claimed sets.Set[*Budget]
+}
+
+// Next returns the next steps of a drain. It changes nothing: tell History what becomes of them.
+func Next(s *State) Plan {
+	p := &planner{State: s, clock: clock{now: s.Now}, claimed: sets.New[*Budget]()}
+	p.Awaits = sets.New[string]()
+	p.held = p.clock.passed(s.Terms.StopAt)
+	if delay := s.Terms.LoadBalancerDelay(); delay > 0 && !p.clock.reached(s.ExcludedAt.Add(delay)) {
+		p.held = true
+		p.Blockers = append(p.Blockers, loadBalancerDelay(s.Terms.Options.LoadBalancerDelay, s.ExcludedAt.Add(delay)))
+	}
+
+	pods := byName(s.Pods)
+	fates, turn := make([]Fate, len(pods)), int32(math.MaxInt32)
+	for i, pod := range pods {
+		if fates[i] = p.fate(pod); fates[i].Treatment != Skip {
+			turn = min(turn, fates[i].Order)
+		}
+	}
+	for i, pod := range pods {
+		if blocker := p.advance(pod, fates[i], turn); blocker != nil {
+			p.Blockers = append(p.Blockers, *blocker)
+			p.Counts.Blocked++
+		}
+	}
+	sortBlockers(p.Blockers)
+
+	// A timeout is no cause of its own, so it follows those that are.
+	if blocker := s.Terms.timedOut(&p.clock); blocker != nil && p.Counts.Remaining > 0 {
+		standing := slices.IndexFunc(p.Blockers, func(b Blocker) bool { return b.Weight < Standing })
+		if standing < 0 {
+			standing = len(p.Blockers)
+		}
+		p.Blockers = slices.Insert(p.Blockers, min(standing, 1), *blocker)
+	}
+	p.Wake = p.clock.wake
+	return p.Plan
+}
+
+// Count returns the counts of a node whose drain has not begun. Finished pods keep no node from being empty.
+func (c *Classifier) Count(pods []*corev1.Pod) (counts v1alpha1.PodCounts) {
+	for _, pod := range pods {
+		if IsFinished(pod) || c.Classify(pod).Treatment == Skip {
+			counts.Skipped++
+			continue
+		}
+		counts.Remaining++
+		if isTerminating(pod) {
+			counts.Terminating++
+		}
+	}
+	return counts
+}
+
+// fate is the pod's Fate, unless the drain has learnt that waiting for it is pointless.
+func (p *planner) fate(pod *corev1.Pod) Fate {
+	fate := p.Classifier.Classify(pod)
+	switch h := p.History.pods[pod.UID]; {
+	case fate.Treatment == Skip:
+	case isTerminating(pod):
+		if p.Classifier.Unreachable && p.clock.reached(stoppingSince(pod).Add(usualStop)) {
+			p.Abandoned = append(p.Abandoned, Name(pod))
+			return Fate{Treatment: Skip}
+		}
+	case IsFinished(pod):
+		if t := &h.tries[OpEvict]; t.isStuck() || t.Result == NamespaceTerminating || p.keepsComingBack(pod) {
+			return Fate{Treatment: Skip}
+		}
+	}
+	return fate
+}
+
+// advance counts a pod, plans its next step if it has one, and returns what it waits for.
+func (p *planner) advance(pod *corev1.Pod, fate Fate, turn int32) *Blocker {
+	surge, surged := marks.ReadSurge(pod)
+	surged = surged && !isTerminating(pod) && !IsFinished(pod)
+	if fate.Treatment == Skip && !surged {
+		p.Counts.Skipped++
+		return nil
+	}
+	p.Counts.Remaining++
+	replacements := p.Replacements[pod.UID]
+	switch {
+	case isTerminating(pod):
+		p.Counts.Terminating++
+		return lingering(pod, &p.clock)
+	case surged && (fate.Treatment != Evict || replacements != nil && !replacements.wanted(surge)):
+		return p.try(Step{Op: OpRestore, Pod: pod})
+	case fate.Order != turn:
+		return nil
+	case fate.Treatment == Await:
+		return new(awaited(pod, fate))
+	case p.keepsComingBack(pod):
+		return new(recreated(pod))
+	case surged:
+		return p.replace(pod, surge, replacements)
+	default:
+		return p.surgeOrEvict(pod)
+	}
+}
+
+func (p *planner) keepsComingBack(pod *corev1.Pod) bool {
+	h := p.History.pods[pod.UID]
+	return h.late && h.tries[OpEvict].done+h.tries[OpForce].done == 0 && p.History.comebacks[origin(pod)].count >= maxComebacks
+}
+
+// surgeOrEvict never surges a pod that landed late: it may be a replacement itself, and so would its own be.
+func (p *planner) surgeOrEvict(pod *corev1.Pod) *Blocker {
+	h := p.History.pods[pod.UID]
+	if !p.Classifier.surges(pod) || h.late || h.tries[OpEvict].done > 0 || p.mayForce(pod) {
+		return p.evict(pod, time.Time{})
+	}
+	blocker := p.try(Step{Op: OpSurge, Pod: pod})
+	if h.tries[OpSurge].Result == NotSurged {
+		return p.evict(pod, time.Time{})
+	}
+	return blocker
+}
+
+// replace evicts a surged pod once its replacement is available. Its budget cannot be left to wait for
+// that, because it counts the surged pod as healthy.
+func (p *planner) replace(pod *corev1.Pod, surge marks.Surge, replacements *Replacements) *Blocker {
+	if replacements != nil {
+		if since, ok := replacements.available(pod, &p.clock); ok {
+			return p.evict(pod, since)
+		}
+	}
+	return p.forceOr(pod, new(replacements.explain(pod, surge, &p.clock)))
+}
+
+// evict plans a pod's eviction if its budget has room. replacedAt is when a surged pod got its replacement.
+func (p *planner) evict(pod *corev1.Pod, replacedAt time.Time) *Blocker {
+	h := p.History.pods[pod.UID]
+	if h.tries[OpForce].Result != Withdrawn && p.mayForce(pod) {
+		return p.try(Step{Op: OpForce, Pod: pod, Why: "its eviction was refused"})
+	}
+	step := Step{Op: OpEvict, Pod: pod}
+	if t := &h.tries[OpEvict]; t.done > 0 && t.failures == 0 && !p.clock.reached(t.notBefore) {
+		return p.try(step)
+	}
+	budgets := p.Budgets.governing(pod)
+	for _, b := range budgets {
+		p.Awaits.Insert(b.name)
+	}
+	if blocker := refusal(pod, budgets, &p.clock); blocker != nil {
+		if len(budgets) == 1 && !replacedAt.IsZero() && !p.clock.reached(replacedAt.Add(patience)) {
+			blocker.Weight = Passing // The budget has yet to count the replacement.
+		}
+		return p.knock(pod, blocker)
+	}
+	if t := &h.tries[OpEvict]; (t.isStuck() || t.done > 1) && p.mayForce(pod) {
+		return p.forceOr(pod, p.History.failure(step))
+	}
+	if len(budgets) == 1 && !budgets[0].waives(pod) {
+		step.budget, step.version = budgets[0], budgets[0].pdb.ResourceVersion
+	}
+	return p.try(step)
+}
+
+// knock now and then sends an eviction that can only be refused. Some operators guard their pods with a
+// budget that never has room, and take such an attempt as their cue to move the pod themselves.
+func (p *planner) knock(pod *corev1.Pod, blocker *Blocker) *Blocker {
+	if p.isForced(pod) {
+		return p.forceOr(pod, blocker)
+	}
+	if blocker.Weight != Standing || blocker.Cause != v1alpha1.BlockerBudgetNeverAllows && blocker.Cause != v1alpha1.BlockerMultipleBudgets {
+		return blocker
+	}
+	h := p.History.pods[pod.UID]
+	if p.clock.reached(h.knock.notBefore) {
+		p.try(Step{Op: OpEvict, Pod: pod, knock: true})
+	}
+	if h.knock.Result == Denied {
+		return new(podBlocker(pod, blocker.Cause, Standing, blocker.Message+", and its eviction was answered: "+h.knock.Message, blocker.Remedy))
+	}
+	return blocker
+}
+
+func (p *planner) isForced(pod *corev1.Pod) bool {
+	return p.clock.passed(p.Terms.ForceAt) || len(p.Forced) > 0 && p.Forced.Has(Name(pod))
+}
+
+func (p *planner) mayForce(pod *corev1.Pod) bool {
+	return p.isForced(pod) && (p.IsOwn == nil || !p.IsOwn(pod))
+}
+
+// forceOr deletes a pod past what blocks it if that has been asked for, and otherwise returns the blocker.
+func (p *planner) forceOr(pod *corev1.Pod, blocker *Blocker) *Blocker {
+	switch {
+	case p.mayForce(pod):
+		return p.try(Step{Op: OpForce, Pod: pod, Why: blocker.Message})
+	case p.isForced(pod):
+		return new(podBlocker(pod, v1alpha1.BlockerOwnReplica, blocker.Weight,
+			"drydock does not force out what may be its own last replica: "+blocker.Message, "make room for another replica of drydock on another node"))
+	default:
+		return blocker
+	}
+}
+
+// try plans a step unless it must wait, and returns the trouble that such steps have had.
+func (p *planner) try(step Step) *Blocker {
+	pod, h := step.Pod, p.History.pods[step.Pod.UID]
+	switch {
+	case p.held && step.Op != OpRestore:
+	case h.sending || h.outdated != "" && h.outdated == pod.ResourceVersion:
+	case len(p.Steps) > 0 && p.Steps[len(p.Steps)-1].Pod == pod:
+	case !p.clock.reached(h.tries[step.Op].notBefore):
+	case step.budget != nil && (step.budget.busy || p.claimed.Has(step.budget)):
+	default:
+		step.Grace = p.grace(pod)
+		p.Steps = append(p.Steps, step)
+		p.claimed.Insert(step.budget)
+	}
+	return p.History.failure(step)
+}
+
+// grace returns the grace period to send, or nil for the pod's own.
+func (p *planner) grace(pod *corev1.Pod) *int64 {
+	limit, limited := p.Terms.Options.GracePeriod.Value()
+	if p.Terms.ForMachine && p.Classifier.Unreachable {
+		// As Cluster API does. Its drain, which follows, would otherwise wait out the pod's own.
+		limit, limited = time.Second, true
+	}
+	// Zero would remove the pod's object while its containers still run.
+	seconds := max(int64(math.Ceil(limit.Seconds())), 1)
+	if !limited || seconds >= ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds) {
+		return nil
+	}
+	return &seconds
+}

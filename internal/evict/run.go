@@ -1,0 +1,164 @@
+package evict
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/drain"
+	"github.com/capi-drydock/drydock/internal/workload"
+)
+
+// Run is one node's drain, or only a view of its pods. Its methods must not be called concurrently.
+type Run struct {
+	cluster *cluster
+	node    string
+	drains  bool
+	wake    func()
+	ctx     context.Context //nolint:containedctx // The run's lifetime.
+	cancel  context.CancelFunc
+
+	pods     *watch[*corev1.Pod]
+	surges   map[types.UID]*surgeWatch
+	orphans  sets.Set[types.UID]
+	verified bool
+
+	// Guarded by cluster.mu.
+	history drain.History
+	awaits  sets.Set[string]
+	sending int
+}
+
+// Request is what a Run is asked to do at present.
+type Request struct {
+	Terms drain.Terms
+	// Rules are those for the node's Machine.
+	Rules       drain.Rules
+	Unreachable bool
+	// ExcludedAt is when the node left external load balancers, if Terms ask for that.
+	ExcludedAt time.Time
+	// Forced are the pods that someone has asked to force, as namespace/name.
+	Forced sets.Set[string]
+	// Stands is asked just before each step is sent, which may be a while after it was planned.
+	Stands func() bool
+	// Tell is told of each step that people should hear of. It must not block.
+	Tell func(Note)
+}
+
+// Start watches a node's pods, and if the run drains, the cluster's budgets. wake, which must not block,
+// is called whenever Advance, Count or Close may have a new answer.
+func (e *Engine) Start(conn *workload.Connection, node string, drains bool, wake func()) (*Run, error) {
+	r := &Run{cluster: e.join(conn), node: node, drains: drains, wake: wake, surges: map[types.UID]*surgeWatch{}, orphans: sets.New[types.UID]()}
+	r.ctx, r.cancel = context.WithCancel(conn.Context())
+	q := query{client: conn.Client.CoreV1().RESTClient(), resource: "pods", fields: onNode(node)}
+	var err error
+	if r.pods, err = startWatch(r.ctx, &corev1.Pod{}, q, func(string) { wake() }); err == nil {
+		err = r.cluster.add(r)
+	}
+	if err != nil {
+		r.cancel()
+		return nil, err
+	}
+	return r, nil
+}
+
+func onNode(node string) string { return fields.OneTermEqualSelector("spec.nodeName", node).String() }
+
+// Serves reports whether the run is open, and is what Start would return for these arguments.
+func (r *Run) Serves(conn *workload.Connection, drains bool) bool {
+	return r.ctx.Err() == nil && r.cluster.conn == conn && r.drains == drains
+}
+
+// Close stops the run's watches and withdraws the steps that have not been sent. It reports whether those
+// that have been sent are over, and may be called again to find out.
+func (r *Run) Close() bool {
+	r.cancel()
+	r.cluster.remove(r)
+	r.cluster.mu.Lock()
+	defer r.cluster.mu.Unlock()
+	return r.sending == 0
+}
+
+// Count returns what a drain would find on the node.
+func (r *Run) Count(req Request) (v1alpha1.PodCounts, error) {
+	classifier, err := r.classifier(req)
+	if err != nil {
+		return v1alpha1.PodCounts{}, err
+	}
+	return classifier.Count(r.pods.list()), nil
+}
+
+// Advance sends whatever can go now, without waiting for the answers. The node must be cordoned. A Plan
+// that IsDone has been confirmed by the API server. An error means that there is no current view.
+func (r *Run) Advance(ctx context.Context, req Request) (drain.Plan, error) {
+	classifier, err := r.classifier(req)
+	if err != nil {
+		return drain.Plan{}, err
+	}
+	state := &drain.State{
+		Terms: req.Terms, Classifier: classifier, Pods: r.pods.list(), History: &r.history, ExcludedAt: req.ExcludedAt, Forced: req.Forced,
+	}
+	if state.Replacements, err = r.replacements(state.Pods); err != nil {
+		return drain.Plan{}, err
+	}
+	if len(req.Forced) > 0 || !req.Terms.ForceAt.IsZero() {
+		state.IsOwn = r.cluster.ownPods(ctx, state.Pods)
+	}
+	plan, err := r.plan(state, req)
+	if err != nil || !plan.IsDone() {
+		r.verified = false
+		return plan, err
+	}
+	if !r.verified {
+		err = r.verify(ctx, state)
+		r.verified = err == nil
+	}
+	return plan, err
+}
+
+func (r *Run) classifier(req Request) (*drain.Classifier, error) {
+	c := &drain.Classifier{
+		Options: req.Terms.Options, ForMachine: req.Terms.ForMachine, Rules: req.Rules, Unreachable: req.Unreachable, Orphans: r.orphans,
+	}
+	if req.Rules.NeedNamespaces() {
+		var err error
+		if c.Namespaces, err = r.cluster.namespaceLabels(); err != nil {
+			return nil, err
+		}
+	}
+	return c, r.pods.err()
+}
+
+func (r *Run) plan(state *drain.State, req Request) (plan drain.Plan, err error) {
+	r.cluster.mu.Lock()
+	defer r.cluster.mu.Unlock()
+	state.Now = time.Now()
+	if state.Budgets, err = r.cluster.currentBudgets(state.Now); err != nil {
+		return plan, err
+	}
+	r.history.See(state.Pods, state.Now)
+	plan = drain.Next(state)
+	r.awaits = plan.Awaits
+	for _, step := range plan.Steps {
+		r.history.Begin(step)
+		r.sending++
+		go func() { r.end(step, r.send(step, req)) }()
+	}
+	return plan, nil
+}
+
+func (r *Run) end(step drain.Step, outcome drain.Outcome) {
+	r.cluster.mu.Lock()
+	defer r.cluster.mu.Unlock()
+	r.history.End(step, outcome, time.Now())
+	r.sending--
+	r.wake()
+	if budget := step.Budget(); budget != "" {
+		r.cluster.wakeAwaiting(budget)
+	}
+}
