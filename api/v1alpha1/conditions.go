@@ -85,9 +85,10 @@ const (
 
 // Reasons of Observed. UnreachableReason is one too.
 const (
-	ObservedReason   = "Observed"
-	ConnectingReason = "Connecting"
-	PausedReason     = "Paused"
+	ObservedReason    = "Observed"
+	ConnectingReason  = "Connecting"
+	PausedReason      = "Paused"
+	WriteFailedReason = "WriteFailed"
 )
 
 // Reasons for which a node waits for its turn. FreezeReason, InvalidPolicyReason, NotObservedReason
@@ -97,6 +98,7 @@ const (
 	MaxUnavailableReason   = "MaxUnavailable"
 	ControlPlaneReason     = "ControlPlane"
 	UpgradeRunningReason   = "UpgradeRunning"
+	QueuedReason           = "Queued"
 	TaintingReason         = "Tainting"
 	NodeNotReadyReason     = "NodeNotReady"
 	OtherMaintenanceReason = "OtherMaintenance"

@@ -91,22 +91,20 @@ func (c Calendar) windowFrom(t time.Time) time.Time {
 // Calendars are those of all of a cluster's policies. Rollouts go on only while each allows it.
 type Calendars []Calendar
 
-// Freeze describes the freeze that covers t and lasts longest, or returns "".
-func (cs Calendars) Freeze(t time.Time) string {
-	var message string
-	var until time.Time
+// Freeze describes the freeze that covers t and lasts longest, and says when it ends. It returns ""
+// where there is none.
+func (cs Calendars) Freeze(t time.Time) (message string, until time.Time) {
 	for _, c := range cs {
 		for _, f := range c.freezes {
 			if covers(f, t) && f.Until.After(until) {
-				until = f.Until.Time
-				message = fmt.Sprintf("%s has a freeze until %s", Describe(c.policy), until.UTC().Format(time.RFC3339))
+				message, until = Describe(c.policy)+" has a freeze", f.Until.Time
 				if f.Reason != "" {
 					message += fmt.Sprintf(" (%s)", f.Reason)
 				}
 			}
 		}
 	}
-	return message
+	return message, until
 }
 
 // Closed returns the policies that have windows, none of which is open at t.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -58,3 +59,6 @@ func Count[N int | int32](n N, noun string) string {
 func Split(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
+
+// Time returns t as messages show it.
+func Time(t time.Time) string { return t.UTC().Format(time.RFC3339) }
