@@ -1,0 +1,103 @@
+// Package extension wires drydock together: the manager, the Runtime SDK server, the cluster cache and
+// the reconcilers. It decides nothing.
+package extension
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	"sigs.k8s.io/cluster-api/exp/runtime/server"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+
+	"github.com/capi-drydock/drydock/handlers/lifecycle"
+	"github.com/capi-drydock/drydock/handlers/machine"
+	"github.com/capi-drydock/drydock/handlers/topology"
+	"github.com/capi-drydock/drydock/internal/controller/cluster"
+	"github.com/capi-drydock/drydock/internal/controller/maintenance"
+	"github.com/capi-drydock/drydock/internal/controller/policy"
+	"github.com/capi-drydock/drydock/internal/index"
+	"github.com/capi-drydock/drydock/internal/leader"
+	"github.com/capi-drydock/drydock/internal/registration"
+	"github.com/capi-drydock/drydock/internal/verdict"
+	"github.com/capi-drydock/drydock/internal/version"
+	"github.com/capi-drydock/drydock/internal/workload"
+)
+
+// Each cluster's kubeconfig is in a Secret. They are read by name, and never listed or cached.
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get
+
+// concurrentProbes is high, so that clusters which hang do not delay the probes of the others.
+const concurrentProbes = 100
+
+// Run runs the extension against a management cluster until ctx ends or its leader lease is lost. The
+// options must have been through AddFlags.
+func Run(ctx context.Context, config *rest.Config, o *Options) error {
+	config = rest.CopyConfig(config)
+	config.UserAgent, config.QPS, config.Burst = userAgent(), o.apiQPS, o.apiBurst
+
+	election, err := newElection(config, o)
+	if err != nil {
+		return err
+	}
+	mgr, hooks, err := newManager(config, election, o)
+	if err != nil {
+		return err
+	}
+	if err := index.Add(ctx, mgr.GetFieldIndexer()); err != nil {
+		return fmt.Errorf("%w (are Cluster API's and drydock's CRDs installed?)", err)
+	}
+	if err := errors.Join(addHandlers(mgr, hooks, election, o), addReconcilers(ctx, mgr, election, o)); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func userAgent() string { return "drydock/" + version.String() }
+
+func addHandlers(mgr ctrl.Manager, hooks *server.Server, election *leader.Election, o *Options) error {
+	live, err := newUnthrottledReader(mgr)
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, handler := range slices.Concat(lifecycle.Handlers(lifecycle.NewViewer(mgr.GetCache(), live, election, o.shard)), topology.Handlers()) {
+		errs = append(errs, hooks.AddExtensionHandler(handler))
+	}
+	return errors.Join(errs...)
+}
+
+func addReconcilers(ctx context.Context, mgr ctrl.Manager, election *leader.Election, o *Options) error {
+	cache, err := clustercache.SetupWithManager(ctx, mgr, clustercache.Options{
+		SecretClient:     mgr.GetAPIReader(),
+		WatchFilterValue: o.shard.WatchFilter,
+		ClusterFilter:    cluster.Marked,
+		Client:           clustercache.ClientOptions{UserAgent: userAgent(), QPS: o.workloadQPS, Burst: o.workloadBurst},
+	}, controller.Options{MaxConcurrentReconciles: concurrentProbes})
+	if err != nil {
+		return err
+	}
+	var (
+		c          = mgr.GetClient()
+		clusters   = workload.NewClusters(ctx, cache, election.Fence)
+		board      = &verdict.Board{}
+		registered = &registration.Checker{Client: c}
+	)
+	var errs []error
+	for _, r := range []interface{ SetupWithManager(ctrl.Manager) error }{
+		&cluster.Reconciler{
+			Client: c, Live: mgr.GetAPIReader(), Events: mgr.GetEventRecorder("drydock"),
+			Cache: cache, Clusters: clusters, Board: board, Election: election, Shard: o.shard,
+		},
+		&machine.Reconciler{Client: c, Board: board},
+		&maintenance.Reconciler{Client: c, Clusters: clusters, Shard: o.shard, Registration: registered, CallbackHosts: o.callbackHosts},
+		&policy.Reconciler{Client: c, Registration: registered},
+	} {
+		errs = append(errs, r.SetupWithManager(mgr))
+	}
+	return errors.Join(errs...)
+}

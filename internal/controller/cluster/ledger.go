@@ -1,0 +1,239 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"gomodules.xyz/jsonpatch/v2"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/status"
+	"github.com/capi-drydock/drydock/internal/verdict"
+)
+
+const (
+	// cacheLag is how long a NodeDrain that was just created may be missing from the cache.
+	cacheLag = 5 * time.Second
+	// concurrentWrites is how many NodeDrains of one cluster are written at once.
+	concurrentWrites = 16
+)
+
+// ledger is one cluster's NodeDrains as this reconciler, their only writer, last wrote them. Places are
+// granted from it, never from the cache, so a lagging cache cannot hand one out twice, and a NodeDrain
+// that is edited or deleted by hand is put back.
+type ledger struct {
+	// current is whether entries has been compared with the API server since the last doubt.
+	current bool
+	entries map[string]*entry
+	// deleted are the NodeDrains that are gone and that the cache may still have.
+	deleted sets.Set[types.UID]
+}
+
+type entry struct {
+	// drain has a NodeDrain's identity, generation and spec. It is shared with verdicts, and never changed.
+	drain *v1alpha1.NodeDrain
+	// expectedBy is when the cache must have it. It is zero once it has.
+	expectedBy time.Time
+	// missing and edited are whether someone else has deleted it, or changed its spec.
+	missing, edited bool
+}
+
+func newEntry(d *v1alpha1.NodeDrain) *entry {
+	return &entry{expectedBy: time.Now().Add(cacheLag), drain: &v1alpha1.NodeDrain{
+		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: d.Name, UID: d.UID, Generation: d.Generation},
+		Spec:       d.Spec,
+	}}
+}
+
+// load reads the NodeDrains from the API server: once in a term, and after a write whose outcome is unknown.
+func (l *ledger) load(ctx context.Context, live client.Reader, cluster *clusterv1.Cluster) error {
+	if l.current {
+		return nil
+	}
+	list := &v1alpha1.NodeDrainList{}
+	if err := live.List(ctx, list, client.InNamespace(cluster.Namespace), client.MatchingFields{"spec.clusterName": cluster.Name}); err != nil {
+		return fmt.Errorf("listing NodeDrains: %w", err)
+	}
+	if l.entries == nil {
+		l.entries, l.deleted = map[string]*entry{}, sets.New[types.UID]()
+	}
+	for _, e := range l.entries {
+		e.missing = true
+	}
+	for i := range list.Items {
+		if d := &list.Items[i]; isDrainOf(cluster, d) {
+			l.entries[d.Spec.NodeName] = newEntry(d)
+		}
+	}
+	l.current = true
+	return nil
+}
+
+// view returns the NodeDrains with the ledger's specs and the cache's status, and notes where someone
+// else has been at work.
+func (l *ledger) view(cached map[string]*v1alpha1.NodeDrain) map[string]*v1alpha1.NodeDrain {
+	drains := make(map[string]*v1alpha1.NodeDrain, len(l.entries))
+	for node, e := range l.entries {
+		d := *e.drain
+		drains[node] = &d
+		c := cached[node]
+		if c == nil || c.UID != d.UID {
+			e.missing = e.missing || time.Now().After(e.expectedBy)
+			continue
+		}
+		e.expectedBy, e.edited = time.Time{}, c.Generation > d.Generation
+		d.Annotations, d.ResourceVersion = c.Annotations, c.ResourceVersion
+		if !e.edited {
+			d.Status = c.Status
+		}
+	}
+	stillCached := sets.New[types.UID]()
+	for node, c := range cached {
+		if l.deleted.Has(c.UID) {
+			stillCached.Insert(c.UID)
+		} else if l.entries[node] == nil {
+			l.entries[node] = newEntry(&v1alpha1.NodeDrain{ObjectMeta: c.ObjectMeta, Spec: v1alpha1.NodeDrainSpec{Action: v1alpha1.ActionWait}})
+		}
+	}
+	l.deleted = stillCached
+	return drains
+}
+
+// recheck returns when a NodeDrain that has not reached the cache must be taken for deleted, or zero.
+func (l *ledger) recheck() time.Time {
+	for _, e := range l.entries {
+		if !e.expectedBy.IsZero() {
+			return e.expectedBy
+		}
+	}
+	return time.Time{}
+}
+
+// write makes the NodeDrains what is wanted. Grants come last, and only if all else was written, because
+// they may use the places that the other writes free.
+func (l *ledger) write(ctx context.Context, c client.Client, cluster *clusterv1.Cluster, wanted map[string]v1alpha1.NodeDrainSpec) failures {
+	var others, grants []string
+	for node := range l.entries {
+		if _, keep := wanted[node]; !keep {
+			others = append(others, node)
+		}
+	}
+	for node, spec := range wanted {
+		switch e := l.entries[node]; {
+		case e != nil && !e.missing && !e.edited && equality.Semantic.DeepEqual(e.drain.Spec, spec):
+		case spec.Action != v1alpha1.ActionWait && (e == nil || e.drain.Spec.Action != spec.Action):
+			grants = append(grants, node)
+		default:
+			others = append(others, node)
+		}
+	}
+
+	failed := l.writeAll(ctx, c, cluster, wanted, others)
+	if len(failed) == 0 {
+		failed = l.writeAll(ctx, c, cluster, wanted, grants)
+	}
+	l.current = len(failed) == 0
+	return failed
+}
+
+func (l *ledger) writeAll(ctx context.Context, c client.Client, cluster *clusterv1.Cluster, wanted map[string]v1alpha1.NodeDrainSpec, nodes []string) failures {
+	var (
+		mu     sync.Mutex
+		writes errgroup.Group
+	)
+	failed := failures{}
+	writes.SetLimit(concurrentWrites)
+	for _, node := range nodes {
+		mu.Lock()
+		e := l.entries[node]
+		mu.Unlock()
+		spec, keep := wanted[node]
+		writes.Go(func() error {
+			var written *v1alpha1.NodeDrain
+			var err error
+			switch {
+			case !keep:
+				err = deleteDrain(ctx, c, e.drain)
+			case e == nil || e.missing:
+				written, err = createDrain(ctx, c, cluster, spec)
+			default:
+				written, err = patchDrain(ctx, c, e.drain, spec)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			switch {
+			case err != nil:
+				failed[node] = err
+			case written != nil:
+				l.entries[node] = newEntry(written)
+			default:
+				l.deleted.Insert(e.drain.UID)
+				delete(l.entries, node)
+			}
+			return nil
+		})
+	}
+	_ = writes.Wait() // The errors are in failed.
+	return failed
+}
+
+// complete adds each node's NodeDrain to the verdict on it.
+func (l *ledger) complete(verdicts verdict.Cluster, failed failures) {
+	for node, v := range verdicts.Nodes {
+		if e := l.entries[node]; e != nil {
+			v.Drain = e.drain
+		}
+		if err := failed[node]; err != nil {
+			v = verdict.Node{Drain: v.Drain, Suspended: status.Wait(v1alpha1.WriteFailedReason, "drydock cannot write this NodeDrain: "+err.Error())}
+		}
+		verdicts.Nodes[node] = v
+	}
+}
+
+func createDrain(ctx context.Context, c client.Client, cluster *clusterv1.Cluster, spec v1alpha1.NodeDrainSpec) (*v1alpha1.NodeDrain, error) {
+	d := &v1alpha1.NodeDrain{ObjectMeta: ownedBy(cluster, v1alpha1.NodeDrainName(cluster.Name, spec.NodeName)), Spec: *spec.DeepCopy()}
+	return d, c.Create(ctx, d)
+}
+
+// patchDrain replaces the spec whatever the resourceVersion, which every write of the status moves.
+func patchDrain(ctx context.Context, c client.Client, current *v1alpha1.NodeDrain, spec v1alpha1.NodeDrainSpec) (*v1alpha1.NodeDrain, error) {
+	patch, err := json.Marshal([]jsonpatch.Operation{
+		{Operation: "test", Path: "/metadata/uid", Value: current.UID},
+		{Operation: "replace", Path: "/spec", Value: spec},
+	})
+	if err != nil {
+		return nil, err
+	}
+	d := &v1alpha1.NodeDrain{ObjectMeta: metav1.ObjectMeta{Namespace: current.Namespace, Name: current.Name}}
+	return d, c.Patch(ctx, d, client.RawPatch(types.JSONPatchType, patch))
+}
+
+func deleteDrain(ctx context.Context, c client.Client, d *v1alpha1.NodeDrain) error {
+	// A conflict means that another object has the name, so ours is gone.
+	if err := c.Delete(ctx, d.DeepCopy(), client.Preconditions{UID: &d.UID}); !apierrors.IsConflict(err) {
+		return client.IgnoreNotFound(err)
+	}
+	return nil
+}
+
+// ownedBy returns the metadata of an object that goes, and moves, with its Cluster.
+func ownedBy(cluster *clusterv1.Cluster, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: cluster.Namespace, Name: name,
+		Labels: map[string]string{clusterv1.ClusterNameLabel: cluster.Name},
+		OwnerReferences: []metav1.OwnerReference{{
+			APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: cluster.Name, UID: cluster.UID,
+		}},
+	}
+}

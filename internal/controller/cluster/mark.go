@@ -1,0 +1,70 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/workload"
+)
+
+const (
+	// linger is how long a cluster must look clean before it is let go of, so that a write which was on
+	// its way has arrived.
+	linger = 2 * time.Second
+	// lastLookTimeout bounds the one call to a workload cluster that this reconciler makes.
+	lastLookTimeout = 10 * time.Second
+)
+
+// Marked reports whether a Cluster has drydock's mark, which is set before anything else is done to it
+// and removed last. The cluster cache connects to marked clusters only.
+func Marked(cluster *clusterv1.Cluster) bool {
+	_, marked := cluster.Annotations[v1alpha1.ManagedAnnotation]
+	return marked
+}
+
+func (r *Reconciler) mark(ctx context.Context, cluster *clusterv1.Cluster, marked bool) error {
+	if Marked(cluster) == marked {
+		return nil
+	}
+	// A computed patch would remove the map with its last key, and so any annotation added meanwhile.
+	value := "null"
+	if marked {
+		value = `"true"`
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, v1alpha1.ManagedAnnotation, value)
+	if err := r.Client.Patch(ctx, cluster, client.RawPatch(types.MergePatchType, patch)); err != nil {
+		return fmt.Errorf("writing the Cluster's annotation %s: %w", v1alpha1.ManagedAnnotation, err)
+	}
+	return nil
+}
+
+// letGo removes the mark from a cluster in which nothing of drydock's is left, and returns when to try
+// again. Nothing looks at the cluster afterwards, so the last look at its Nodes is a live one.
+func (r *Reconciler) letGo(ctx context.Context, mem *memory, cluster *clusterv1.Cluster, conn *workload.Connection) (time.Time, error) {
+	if mem.finishedSince.IsZero() {
+		mem.finishedSince = time.Now()
+	}
+	if due := mem.finishedSince.Add(linger); time.Now().Before(due) {
+		return due, nil
+	}
+	lookCtx, cancel := context.WithTimeout(ctx, lastLookTimeout)
+	defer cancel()
+	nodes, err := conn.Client.CoreV1().Nodes().List(lookCtx, metav1.ListOptions{})
+	if err != nil {
+		return time.Time{}, fmt.Errorf("checking that no Node is left marked: %w", err)
+	}
+	for i := range nodes.Items {
+		if marks.Present(&nodes.Items[i]) {
+			return time.Now().Add(linger), nil
+		}
+	}
+	return time.Time{}, r.mark(ctx, cluster, false)
+}

@@ -1,0 +1,146 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/decision"
+	"github.com/capi-drydock/drydock/internal/index"
+	"github.com/capi-drydock/drydock/internal/sources"
+	"github.com/capi-drydock/drydock/internal/status"
+	"github.com/capi-drydock/drydock/internal/workload"
+)
+
+// connectGrace is how long a new leader waits for a cluster to answer or fail, before it reports that the
+// cluster is not observed. The hooks hold meanwhile, because the last report is of another term.
+const connectGrace = 20 * time.Second
+
+// read returns a cluster's objects from the cache. Drains are the cache's, which may be behind.
+func (r *Reconciler) read(ctx context.Context, cluster *clusterv1.Cluster) (decision.Input, error) {
+	var (
+		policies     v1alpha1.MaintenancePolicyList
+		maintenances v1alpha1.NodeMaintenanceList
+		drains       v1alpha1.NodeDrainList
+		deployments  clusterv1.MachineDeploymentList
+		sets         clusterv1.MachineSetList
+		pools        clusterv1.MachinePoolList
+		machines     clusterv1.MachineList
+	)
+	in := decision.Input{Drains: map[string]*v1alpha1.NodeDrain{}}
+	errs := []error{r.Client.List(ctx, &policies, client.InNamespace(cluster.Namespace), client.UnsafeDisableDeepCopy)}
+	for _, list := range []client.ObjectList{&maintenances, &drains, &deployments, &sets, &pools, &machines} {
+		errs = append(errs, r.Client.List(ctx, list, index.Of(client.ObjectKeyFromObject(cluster))...))
+	}
+	in.Cluster, in.Policies, in.Maintenances = cluster, policies.Items, maintenances.Items
+	in.Deployments, in.Sets, in.Pools, in.Machines = deployments.Items, sets.Items, pools.Items, machines.Items
+	for i := range drains.Items {
+		// Any other is someone's copy, and means nothing.
+		if d := &drains.Items[i]; isDrainOf(cluster, d) {
+			in.Drains[d.Spec.NodeName] = d
+		}
+	}
+	return in, errors.Join(errs...)
+}
+
+func isDrainOf(cluster *clusterv1.Cluster, d *v1alpha1.NodeDrain) bool {
+	return d.Spec.ClusterName == cluster.Name && d.Name == v1alpha1.NodeDrainName(cluster.Name, d.Spec.NodeName)
+}
+
+// hasLeftovers finds what drydock did to a cluster whose mark someone has removed.
+func hasLeftovers(in decision.Input) bool {
+	return len(in.Drains) > 0 || slices.ContainsFunc(in.Machines, func(m clusterv1.Machine) bool { return decision.Touched(&m) })
+}
+
+// recall adds what this reconciler wrote itself, which the cache may not have yet, and the control plane.
+func (r *Reconciler) recall(ctx context.Context, mem *memory, in *decision.Input) error {
+	if err := r.recallReport(ctx, mem, client.ObjectKeyFromObject(in.Cluster)); err != nil {
+		return err
+	}
+	if mem.report != nil {
+		in.Previous = mem.report.Status
+	}
+	if err := mem.drains.load(ctx, r.Live, in.Cluster); err != nil {
+		return err
+	}
+	in.Drains = mem.drains.view(in.Drains)
+	in.ControlPlane = r.controlPlanes.read(ctx, in.Cluster)
+	return nil
+}
+
+// observe adds what is seen of the workload cluster, and returns the connection if that is current.
+func (r *Reconciler) observe(ctx context.Context, mem *memory, in *decision.Input) *workload.Connection {
+	conn, err := r.Clusters.Get(ctx, client.ObjectKeyFromObject(in.Cluster))
+	if err == nil {
+		in.Nodes = conn.Nodes()
+		in.Foreign, err = r.sources.Snapshot(conn, in.Nodes)
+	}
+	in.Now = time.Now()
+	in.Observed = status.Condition(v1alpha1.ObservedCondition, true, v1alpha1.ObservedReason, "")
+	if err != nil {
+		conn, in.Nodes, in.Foreign = nil, nil, sources.Snapshot{}
+		reason := v1alpha1.UnreachableReason
+		if errors.Is(err, workload.ErrConnecting) {
+			reason = v1alpha1.ConnectingReason
+		}
+		in.Observed = status.Condition(v1alpha1.ObservedCondition, false, reason, err.Error())
+	}
+
+	// Timeouts run while a cluster cannot be reached, but not while it was paused or drydock was down.
+	in.Observed.LastTransitionTime = metav1.NewTime(in.Now)
+	if last := meta.FindStatusCondition(in.Previous.Conditions, v1alpha1.ObservedCondition); last != nil && last.Status == in.Observed.Status {
+		in.Observed.LastTransitionTime = last.LastTransitionTime
+	}
+	if in.Observed.Reason == v1alpha1.ConnectingReason && in.Observed.LastTransitionTime.Time.Before(mem.since) {
+		in.Observed.LastTransitionTime = metav1.NewTime(mem.since)
+	}
+	return conn
+}
+
+// stillConnecting spares a fleet two rounds of writes, and its Machines a timeout, at every restart and
+// every unpausing.
+func stillConnecting(mem *memory, in decision.Input, term string) bool {
+	last := meta.FindStatusCondition(in.Previous.Conditions, v1alpha1.ObservedCondition)
+	return in.Observed.Reason == v1alpha1.ConnectingReason && in.Now.Sub(mem.since) < connectGrace && in.Cluster.DeletionTimestamp.IsZero() &&
+		last != nil && (in.Previous.ObservedBy != term || last.Reason == v1alpha1.PausedReason)
+}
+
+// confirm replaces all that people write, and that can call off a step, with the API server's copy.
+func (r *Reconciler) confirm(ctx context.Context, in *decision.Input) error {
+	var (
+		cluster      clusterv1.Cluster
+		policies     v1alpha1.MaintenancePolicyList
+		maintenances v1alpha1.NodeMaintenanceList
+		deployments  clusterv1.MachineDeploymentList
+	)
+	key := client.ObjectKeyFromObject(in.Cluster)
+	namespace := client.InNamespace(key.Namespace)
+	var reads errgroup.Group
+	reads.Go(func() error { return r.Live.Get(ctx, key, &cluster) })
+	reads.Go(func() error { return r.Live.List(ctx, &policies, namespace) })
+	reads.Go(func() error {
+		return r.Live.List(ctx, &maintenances, namespace, client.MatchingFields{"spec.clusterName": key.Name})
+	})
+	if slices.ContainsFunc(in.Machines, func(m clusterv1.Machine) bool { return !m.DeletionTimestamp.IsZero() }) {
+		// Whether a deleting Machine is part of a rollout depends on its MachineDeployment's template.
+		reads.Go(func() error {
+			err := r.Live.List(ctx, &deployments, namespace, client.MatchingLabels{clusterv1.ClusterNameLabel: key.Name})
+			in.Deployments = deployments.Items
+			return err
+		})
+	}
+	if err := reads.Wait(); err != nil {
+		return fmt.Errorf("confirming the decision: %w", err)
+	}
+	in.Cluster, in.Policies, in.Maintenances, in.Now = &cluster, policies.Items, maintenances.Items, time.Now()
+	return nil
+}

@@ -1,0 +1,208 @@
+// Package cluster carries out the one decision per cluster. It alone writes NodeDrains' specs,
+// ClusterMaintenance and the conditions on a Cluster and its groups, and tells the other reconcilers
+// the rest through verdicts.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	"sigs.k8s.io/cluster-api/util/annotations"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/decision"
+	"github.com/capi-drydock/drydock/internal/leader"
+	"github.com/capi-drydock/drydock/internal/policy"
+	"github.com/capi-drydock/drydock/internal/sources"
+	"github.com/capi-drydock/drydock/internal/trigger"
+	"github.com/capi-drydock/drydock/internal/verdict"
+	"github.com/capi-drydock/drydock/internal/workload"
+)
+
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machinedeployments;machinesets;machinepools;machines,verbs=list;watch
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters/status;machinedeployments/status;machinesets/status;machinepools/status,verbs=patch
+// +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=*,verbs=list;watch
+// +kubebuilder:rbac:groups=drydock.dev,resources=maintenancepolicies;nodemaintenances,verbs=list;watch
+// +kubebuilder:rbac:groups=drydock.dev,resources=nodedrains,verbs=list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=drydock.dev,resources=clustermaintenances,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups=drydock.dev,resources=clustermaintenances/status,verbs=update
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// reprobe is how often a cluster that is not observed is looked at. The cluster cache sends no event when
+// a failing probe recovers.
+const reprobe = 2 * time.Second
+
+// Reconciler decides for each cluster of a shard.
+type Reconciler struct {
+	Client   client.Client
+	Live     client.Reader
+	Events   events.EventRecorder
+	Cache    clustercache.ClusterCache
+	Clusters *workload.Clusters
+	Board    *verdict.Board
+	Election *leader.Election
+	Shard    policy.Shard
+
+	changes       trigger.Source[ctrl.Request]
+	sources       *sources.Registry
+	controlPlanes *controlPlanes
+
+	mu     sync.Mutex
+	memory map[types.NamespacedName]*memory
+}
+
+// memory is what is kept of a cluster between passes. All of it can be lost.
+type memory struct {
+	// since is when this term first looked at the cluster.
+	since  time.Time
+	drains ledger
+	// report is the ClusterMaintenance as last written.
+	report *v1alpha1.ClusterMaintenance
+	// notBefore spaces the passes over a large cluster.
+	notBefore time.Time
+	// finishedSince is since when nothing of drydock's has been seen in a cluster that is no longer managed.
+	finishedSince time.Time
+}
+
+// Reconcile makes one pass: read, decide, write.
+func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	key := req.NamespacedName
+	cluster := &clusterv1.Cluster{}
+	if err := r.Client.Get(ctx, key, cluster); client.IgnoreNotFound(err) != nil {
+		return ctrl.Result{}, err
+	} else if err != nil || !r.Shard.Has(cluster) {
+		r.forget(key)
+		return ctrl.Result{}, nil
+	}
+	if annotations.IsPaused(cluster, cluster) {
+		r.forget(key)
+		return retry(time.Time{}, r.reportPaused(ctx, cluster))
+	}
+	if wait := r.pace(key); wait > 0 {
+		return ctrl.Result{RequeueAfter: wait}, nil
+	}
+
+	in, err := r.read(ctx, cluster)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	if !Marked(cluster) && !decision.Managed(in) && !hasLeftovers(in) {
+		r.forget(key)
+		return ctrl.Result{}, r.deleteReport(ctx, key)
+	}
+	return retry(r.pass(ctx, r.remember(key), in))
+}
+
+// pass decides for a cluster that drydock is concerned with, and returns when to do so again.
+func (r *Reconciler) pass(ctx context.Context, mem *memory, in decision.Input) (time.Time, error) {
+	key := client.ObjectKeyFromObject(in.Cluster)
+	if err := r.recall(ctx, mem, &in); err != nil {
+		return time.Time{}, err
+	}
+	if err := r.mark(ctx, in.Cluster, true); err != nil {
+		return time.Time{}, errors.Join(err, r.reportUnobserved(ctx, mem, in.Cluster, v1alpha1.WriteFailedReason, err.Error()))
+	}
+	conn := r.observe(ctx, mem, &in)
+	if stillConnecting(mem, in, r.Election.Term()) {
+		return time.Now().Add(reprobe), nil
+	}
+
+	out := decision.Decide(in)
+	mem.notBefore = time.Now().Add(3 * time.Since(in.Now))
+	if out.Consequential {
+		if err := r.confirm(ctx, &in); err != nil {
+			return time.Time{}, errors.Join(err, r.writeReport(ctx, mem, in.Cluster, out.Status))
+		}
+		if annotations.IsPaused(in.Cluster, in.Cluster) || !r.Shard.Has(in.Cluster) {
+			return time.Now().Add(reprobe), nil
+		}
+		out = decision.Decide(in)
+	}
+
+	failures := mem.drains.write(ctx, r.Client, in.Cluster, out.Drains)
+	mem.drains.complete(out.Verdicts, failures)
+	r.Board.Publish(key, out.Verdicts)
+	err := errors.Join(failures.err(), r.writeReport(ctx, mem, in.Cluster, out.Status), r.writeConditions(ctx, in, out), r.clearDone(ctx, in, out))
+
+	next := policy.Earlier(out.Next, mem.drains.recheck())
+	if conn == nil {
+		next = policy.Earlier(next, time.Now().Add(reprobe))
+	}
+	if !out.Finished || err != nil {
+		mem.finishedSince = time.Time{}
+		return next, err
+	}
+	return r.letGo(ctx, mem, in.Cluster, conn)
+}
+
+// retry turns a pass's outcome into a Result. A conflict is no error: the cache was behind, and its
+// catching up starts another pass.
+func retry(next time.Time, err error) (ctrl.Result, error) {
+	if err != nil && !onlyConflicts(err) {
+		return ctrl.Result{}, err
+	}
+	if err != nil {
+		next = policy.Earlier(next, time.Now().Add(time.Second))
+	}
+	return trigger.At(next), nil
+}
+
+func onlyConflicts(err error) bool {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // Only the top of the tree is wanted.
+		return !slices.ContainsFunc(joined.Unwrap(), func(err error) bool { return !onlyConflicts(err) })
+	}
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+}
+
+func (r *Reconciler) remember(key types.NamespacedName) *memory {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.memory[key] == nil {
+		r.memory[key] = &memory{since: time.Now()}
+	}
+	return r.memory[key]
+}
+
+// pace returns how long the next pass over a cluster must wait, so that a storm of events in a large one
+// takes a bounded share of the processor.
+func (r *Reconciler) pace(key types.NamespacedName) time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if mem := r.memory[key]; mem != nil {
+		return min(time.Until(mem.notBefore), time.Second)
+	}
+	return 0
+}
+
+// forget stops all work on a cluster, and undoes nothing.
+func (r *Reconciler) forget(key types.NamespacedName) {
+	r.Board.Withdraw(key)
+	r.Clusters.Disconnect(key)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.memory, key)
+}
+
+// failures are the errors of writing NodeDrains, by node.
+type failures map[string]error
+
+func (f failures) err() error {
+	if len(f) == 0 {
+		return nil
+	}
+	node := slices.Min(slices.Collect(maps.Keys(f)))
+	return fmt.Errorf("writing %d NodeDrains, the first for node %s: %w", len(f), node, f[node])
+}

@@ -1,0 +1,165 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/decision"
+	"github.com/capi-drydock/drydock/internal/inventory"
+	"github.com/capi-drydock/drydock/internal/status"
+	"github.com/capi-drydock/drydock/internal/text"
+)
+
+// recallReport sets mem.report to the newest ClusterMaintenance known, or nil if there is none.
+func (r *Reconciler) recallReport(ctx context.Context, mem *memory, key client.ObjectKey) error {
+	report := &v1alpha1.ClusterMaintenance{}
+	err := r.Client.Get(ctx, key, report)
+	if apierrors.IsNotFound(err) && mem.report != nil {
+		// Either it has just been created, or someone has deleted it.
+		err = r.Live.Get(ctx, key, report)
+	}
+	if err != nil {
+		mem.report = nil
+		return client.IgnoreNotFound(err)
+	}
+	if mem.report == nil {
+		mem.report = report
+	} else if order, err := resourceversion.CompareResourceVersion(report.ResourceVersion, mem.report.ResourceVersion); err != nil || order > 0 {
+		mem.report = report
+	}
+	return nil
+}
+
+// writeReport writes the ClusterMaintenance, if it has changed.
+func (r *Reconciler) writeReport(ctx context.Context, mem *memory, cluster *clusterv1.Cluster, wanted v1alpha1.ClusterMaintenanceStatus) error {
+	if mem.report == nil {
+		if !cluster.DeletionTimestamp.IsZero() {
+			return nil
+		}
+		report := &v1alpha1.ClusterMaintenance{ObjectMeta: ownedBy(cluster, cluster.Name)}
+		if err := r.Client.Create(ctx, report); err != nil {
+			return fmt.Errorf("creating the ClusterMaintenance: %w", err)
+		}
+		mem.report = report
+	}
+	before := mem.report.Status
+	wanted.ObservedBy, wanted.ObservedGeneration = r.Election.Term(), mem.report.Generation
+	wanted.Conditions = status.Replace(before.Conditions, mem.report.Generation, wanted.Conditions...)
+	if equality.Semantic.DeepEqual(before, wanted) {
+		return nil
+	}
+	report := mem.report.DeepCopy()
+	wanted.DeepCopyInto(&report.Status)
+	if err := r.Client.Status().Update(ctx, report); err != nil {
+		return fmt.Errorf("writing the ClusterMaintenance: %w", err)
+	}
+	mem.report = report
+	r.announce(cluster, before.Conditions, wanted.Conditions)
+	return nil
+}
+
+// reportPaused withdraws the report of a paused cluster, which would be stale when the pause ends.
+func (r *Reconciler) reportPaused(ctx context.Context, cluster *clusterv1.Cluster) error {
+	mem := &memory{}
+	if err := r.recallReport(ctx, mem, client.ObjectKeyFromObject(cluster)); err != nil || mem.report == nil {
+		return err
+	}
+	return client.IgnoreNotFound(r.reportUnobserved(ctx, mem, cluster, v1alpha1.PausedReason, "the Cluster is paused"))
+}
+
+func (r *Reconciler) reportUnobserved(ctx context.Context, mem *memory, cluster *clusterv1.Cluster, reason, message string) error {
+	var wanted v1alpha1.ClusterMaintenanceStatus
+	if mem.report != nil {
+		mem.report.Status.DeepCopyInto(&wanted)
+	}
+	meta.SetStatusCondition(&wanted.Conditions, status.Condition(v1alpha1.ObservedCondition, false, reason, message))
+	return r.writeReport(ctx, mem, cluster, wanted)
+}
+
+func (r *Reconciler) deleteReport(ctx context.Context, key client.ObjectKey) error {
+	report := &v1alpha1.ClusterMaintenance{}
+	if err := r.Client.Get(ctx, key, report); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	return client.IgnoreNotFound(r.Client.Delete(ctx, report))
+}
+
+// announce records an Event on the Cluster when it is held or let go, or cannot scale.
+func (r *Reconciler) announce(cluster *clusterv1.Cluster, before, after []metav1.Condition) {
+	changed := func(conditionType string) (*metav1.Condition, bool) {
+		now := meta.FindStatusCondition(after, conditionType)
+		return now, now != nil && (now.Status == metav1.ConditionTrue) != meta.IsStatusConditionTrue(before, conditionType)
+	}
+	switch c, ok := changed(v1alpha1.RolloutHeldCondition); {
+	case ok && c.Status == metav1.ConditionTrue:
+		r.Events.Eventf(cluster, nil, corev1.EventTypeNormal, "RolloutHeld", "Hold", "%s", c.Message)
+	case ok:
+		r.Events.Eventf(cluster, nil, corev1.EventTypeNormal, "RolloutReleased", "Release", "Upgrades and rollouts may go on")
+	}
+	if c, ok := changed(v1alpha1.ScaleBlockedCondition); ok && c.Status == metav1.ConditionTrue {
+		r.Events.Eventf(cluster, nil, corev1.EventTypeWarning, "ScaleBlocked", "Hold", "%s", c.Message)
+	}
+}
+
+// writeConditions writes drydock's conditions on the Cluster and its groups.
+func (r *Reconciler) writeConditions(ctx context.Context, in decision.Input, out decision.Output) error {
+	var errs []error
+	write := func(kind string, object status.Object) {
+		wanted, decided := out.Conditions[decision.Object{Kind: kind, Name: object.GetName()}]
+		if !decided || annotations.HasPaused(object) {
+			return
+		}
+		if err := status.Write(ctx, r.Client, object, wanted); err != nil {
+			errs = append(errs, fmt.Errorf("writing the conditions of %s %s: %w", kind, object.GetName(), err))
+		}
+	}
+	write(clusterv1.ClusterKind, in.Cluster)
+	for i := range in.Deployments {
+		write(inventory.KindDeployment, &in.Deployments[i])
+	}
+	for i := range in.Sets {
+		write(inventory.KindSet, &in.Sets[i])
+	}
+	for i := range in.Pools {
+		write(inventory.KindPool, &in.Pools[i])
+	}
+	return errors.Join(errs...)
+}
+
+// clearDone takes each maintenance that has let go of a node out of its drydock.dev/done, so that the
+// annotation does not hand the node back again if that maintenance starts anew.
+func (r *Reconciler) clearDone(ctx context.Context, in decision.Input, out decision.Output) error {
+	var errs []error
+	for node, spec := range out.Drains {
+		d := in.Drains[node]
+		if d == nil {
+			continue
+		}
+		named := text.Split(d.Annotations[v1alpha1.DoneAnnotation])
+		open := slices.DeleteFunc(slices.Clone(named), func(name string) bool { return spec.Request(v1alpha1.RequestNodeMaintenance, name) == nil })
+		if len(open) == len(named) {
+			continue
+		}
+		patched := d.DeepCopy()
+		patched.Annotations[v1alpha1.DoneAnnotation] = strings.Join(open, ",")
+		if len(open) == 0 {
+			delete(patched.Annotations, v1alpha1.DoneAnnotation)
+		}
+		errs = append(errs, client.IgnoreNotFound(r.Client.Patch(ctx, patched, client.MergeFromWithOptions(d, client.MergeFromWithOptimisticLock{}))))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,52 @@
+package cluster
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/index"
+	"github.com/capi-drydock/drydock/internal/sources"
+	"github.com/capi-drydock/drydock/internal/trigger"
+)
+
+// SetupWithManager registers the reconciler.
+func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
+	changed := func(cluster types.NamespacedName) { r.changes.Add(ctrl.Request{NamespacedName: cluster}) }
+	r.memory = map[types.NamespacedName]*memory{}
+	r.sources = sources.NewRegistry(changed)
+	r.controlPlanes = &controlPlanes{cache: mgr.GetCache(), mapper: mgr.GetRESTMapper(), changed: changed, kinds: map[schema.GroupKind]controlPlaneKind{}}
+	r.Clusters.OnChange(func(cluster types.NamespacedName, _ string) { changed(cluster) })
+
+	b := ctrl.NewControllerManagedBy(mgr).
+		Named("cluster").
+		For(&clusterv1.Cluster{}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 20, RateLimiter: trigger.Backoff[ctrl.Request](), ReconciliationTimeout: time.Minute}).
+		WatchesRawSource(&r.changes).
+		// Probes are 10 seconds apart, so this reports the first that fails.
+		WatchesRawSource(r.Cache.GetClusterSource("cluster", itsCluster, clustercache.WatchForProbeFailure(9*time.Second))).
+		Watches(&v1alpha1.MaintenancePolicy{}, handler.EnqueueRequestsFromMapFunc(trigger.Neighbours(r.Client, &clusterv1.ClusterList{})),
+			builder.WithPredicates(predicate.GenerationChangedPredicate{}))
+	for _, kind := range []client.Object{
+		&v1alpha1.NodeMaintenance{}, &v1alpha1.NodeDrain{}, &v1alpha1.ClusterMaintenance{},
+		&clusterv1.MachineDeployment{}, &clusterv1.MachineSet{}, &clusterv1.MachinePool{}, &clusterv1.Machine{},
+	} {
+		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(itsCluster))
+	}
+	return b.Complete(r)
+}
+
+func itsCluster(_ context.Context, object client.Object) []ctrl.Request {
+	return []ctrl.Request{{NamespacedName: index.Cluster(object)}}
+}
