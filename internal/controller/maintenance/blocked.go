@@ -28,8 +28,8 @@ func obstacle(v view, p progress) *plan.Problem {
 			continue
 		}
 		switch n.wait.Reason {
-		case v1alpha1.TaintingReason, v1alpha1.NotObservedReason, v1alpha1.PausedReason:
-			// The first passes at once. The others are the cluster's trouble, or left over from it.
+		case v1alpha1.TaintingReason, v1alpha1.QueuedReason, v1alpha1.NotObservedReason:
+			// The first passes at once, the second has its cause on an earlier node, the third in the cluster.
 			continue
 		case v1alpha1.MaxDrainingReason, v1alpha1.MaxUnavailableReason, v1alpha1.ControlPlaneReason:
 			if moving {

@@ -1,0 +1,55 @@
+package maintenance
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/plan"
+)
+
+func TestPlannerSharesSnapshotsAndIsolatesClusters(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		var loads atomic.Int32
+		p := newPlanner(func(_ context.Context, cluster types.NamespacedName, _ []v1alpha1.DrainOptions, use func(*plan.Snapshot)) error {
+			if cluster.Name == "dead" {
+				time.Sleep(probeTimeout)
+				return errors.New("timeout")
+			}
+			loads.Add(1)
+			time.Sleep(time.Second)
+			use(&plan.Snapshot{})
+			return nil
+		}, func(types.NamespacedName) {})
+		get := func(name, cluster string, generation int64) *answer {
+			defer synctest.Wait()
+			return p.get(t.Context(), &v1alpha1.NodeMaintenance{
+				ObjectMeta: metav1.ObjectMeta{Name: name, Generation: generation}, Spec: v1alpha1.NodeMaintenanceSpec{ClusterName: cluster},
+			})
+		}
+
+		g.Expect(get("lost", "dead", 1)).To(BeNil())
+		for _, name := range []string{"a", "b", "c", "d"} {
+			g.Expect(get(name, "prod", 1)).To(BeNil())
+		}
+		time.Sleep(3 * time.Second)
+		g.Expect(get("d", "prod", 1)).NotTo(BeNil())
+		g.Expect(loads.Load()).To(BeEquivalentTo(2), "one for the first, and one for those that came meanwhile")
+		g.Expect(get("d", "prod", 2)).To(BeNil(), "a plan is for one spec")
+
+		time.Sleep(minRefresh)
+		g.Expect(get("a", "prod", 1)).NotTo(BeNil(), "the old plan stands while the new one is made")
+		g.Expect(loads.Load()).To(BeEquivalentTo(4))
+		g.Expect(get("lost", "dead", 1).Problem.Reason).To(Equal(v1alpha1.UnreachableReason))
+		time.Sleep(probeTimeout)
+	})
+}
