@@ -1,0 +1,149 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/plugin/edit"
+	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
+	"github.com/capi-drydock/drydock/internal/plugin/view"
+	"github.com/capi-drydock/drydock/internal/text"
+)
+
+type drainOptions struct {
+	request
+	name   string
+	wait   bool
+	dryRun string
+	// resume is whether only --name was given.
+	resume bool
+}
+
+func newDrain(s *session) *cobra.Command {
+	o := &drainOptions{}
+	cmd := &cobra.Command{
+		Use:   "drain (NODE... | -l SELECTOR | --name MAINTENANCE)",
+		Short: "Take nodes out of service, and follow their progress",
+		Long: `Create a NodeMaintenance and follow it until its nodes are drained. The nodes then stay out of service,
+and upgrades stay held, until done or cancel. drydock does the work, so Ctrl-C and a lost connection
+leave the drain running.
+
+Exit codes: 0 drained, 1 failed, 2 wrong usage, 3 timed out, 4 cancelled, 5 no answer from drydock,
+130 interrupted.`,
+		Example: `  kubectl drydock drain worker-3 --reason "new disk" --timeout 30m
+  kubectl drydock drain --cluster prod -l pool=db --count 3 --max-draining 2 --name rewire
+  kubectl drydock drain --name rewire`,
+		Args:              o.readArgs,
+		ValidArgsFunction: s.completeNames(snapshot.KindNode),
+		RunE:              s.run(func(ctx context.Context, _ []string) error { return s.drain(ctx, o) }),
+	}
+	o.addFlags(cmd)
+	cmd.Flags().StringVar(&o.name, "name", "", "The NodeMaintenance's name. With it, the command can be repeated; alone, it follows that maintenance")
+	complete(cmd, "name", s.completeNames(snapshot.KindMaintenance))
+	cmd.Flags().BoolVar(&o.wait, "wait", true, "Follow the drain; =false returns once it has been checked and started")
+	addChoice(cmd, &o.dryRun, "dry-run", "", "server is the same as plan; client prints the manifest", "none", "server", "client")
+	cmd.Flags().Lookup("dry-run").NoOptDefVal = "server"
+	s.addWaitTimeoutFlag(cmd, "How long to follow in all, queueing included; the drain goes on after it")
+	s.addClusterFlag(cmd)
+	s.addOutputFlag(cmd)
+	return cmd
+}
+
+func (o *drainOptions) readArgs(cmd *cobra.Command, args []string) error {
+	o.resume = o.name != "" && len(args) == 0 && o.callback == v1alpha1.Callback{} && cmp.Or(o.dryRun, "none") == "none" &&
+		equality.Semantic.DeepEqual(o.spec, v1alpha1.NodeMaintenanceSpec{})
+	if o.resume {
+		return nil
+	}
+	return o.request.readArgs(cmd, args)
+}
+
+func (s *session) drain(ctx context.Context, o *drainOptions) error {
+	if o.dryRun == "server" {
+		return s.plan(ctx, &o.request)
+	}
+	ctx, cancel := s.withWaitTimeout(ctx)
+	defer cancel()
+
+	m := &v1alpha1.NodeMaintenance{}
+	if o.resume {
+		if err := s.client.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: o.name}, m); err != nil {
+			return err
+		}
+		return s.follow(ctx, m, o.wait)
+	}
+	m, err := s.maintenance(ctx, &o.request, "drain")
+	if err != nil {
+		return err
+	}
+	m.Name = cmp.Or(o.name, m.Name)
+	if o.dryRun == "client" {
+		m.Spec.Stage = v1alpha1.StageDrain
+		return s.out.Encode(cmp.Or(s.format, view.YAML), printable("NodeMaintenance", m))
+	}
+	if err := s.start(ctx, m); err != nil {
+		return err
+	}
+	return s.follow(ctx, m, o.wait)
+}
+
+// start makes a maintenance active, after a dry run. So a faulty request never holds an upgrade or touches
+// a node, and none lies in wait for a drydock that is down.
+func (s *session) start(ctx context.Context, m *v1alpha1.NodeMaintenance) error {
+	err := s.dryRun(ctx, m)
+	if apierrors.IsAlreadyExists(err) {
+		return s.adopt(ctx, m)
+	}
+	if err != nil {
+		return err
+	}
+	selected := m.Status.Counts.Selected
+	if err := s.setStage(context.WithoutCancel(ctx), m, v1alpha1.StageDrain); err != nil {
+		return exitf(exitFailed, "NodeMaintenance %s may or may not have started: %w", m.Name, err).
+			suggest("To see", s.commands.Drydock("why", "maintenance/"+m.Name)).
+			suggest("To remove it", s.commands.Kubectl("delete", v1alpha1.OwnSource, m.Name))
+	}
+	s.progressOut().Linef(view.Normal, "maintenance/%s started: %s of cluster %s", m.Name, text.Count(selected, "node"), m.Spec.ClusterName)
+	return nil
+}
+
+// adopt reads the maintenance that has m's name into m, if it is what the same command once started.
+func (s *session) adopt(ctx context.Context, m *v1alpha1.NodeMaintenance) error {
+	existing := &v1alpha1.NodeMaintenance{}
+	if err := s.client.Get(ctx, client.ObjectKeyFromObject(m), existing); err != nil {
+		return err
+	}
+	m.Spec.Stage = v1alpha1.StageDrain
+	switch {
+	case !existing.IsActive():
+		return exitf(exitFailed, "NodeMaintenance %s exists and is not active; choose another --name, or remove it", m.Name).
+			suggest("To remove it", s.commands.Kubectl("delete", v1alpha1.OwnSource, m.Name))
+	case !equality.Semantic.DeepEqual(existing.Spec, m.Spec):
+		return exitf(exitFailed, "NodeMaintenance %s is active with other nodes or options; choose another --name", m.Name).
+			suggest("To follow it as it is", s.commands.Drydock("drain", "--name", m.Name))
+	}
+	*m = *existing
+	s.progressOut().Linef(view.Normal, "maintenance/%s is already running", m.Name)
+	return nil
+}
+
+func (s *session) setStage(ctx context.Context, m *v1alpha1.NodeMaintenance, stage v1alpha1.Stage) error {
+	return edit.Object(ctx, s.client, m, func(m *v1alpha1.NodeMaintenance) error {
+		m.Spec.Stage = stage
+		return nil
+	})
+}
+
+// progressOut leaves standard output to --output, if that is set.
+func (s *session) progressOut() *view.Terminal {
+	if s.format != "" {
+		return s.errOut
+	}
+	return s.out
+}

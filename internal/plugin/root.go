@@ -1,0 +1,86 @@
+// Package plugin is kubectl drydock: the commands, their flags and their exit codes. Each command only
+// reads and writes objects in the management cluster, as a manifest could; uninstall alone goes further.
+package plugin
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/capi-drydock/drydock/internal/plugin/view"
+	"github.com/capi-drydock/drydock/internal/version"
+)
+
+// Run runs a command line, the program's name included, and returns its exit code.
+func Run(ctx context.Context, commandLine []string, streams genericiooptions.IOStreams) int {
+	s := newSession(streams)
+	root := newRoot(s)
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.ErrOut)
+
+	args := commandLine[1:]
+	// kubectl asks an executable of this name for completions, so a link to the plugin is enough.
+	if strings.HasPrefix(filepath.Base(commandLine[0]), "kubectl_complete-") {
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	}
+	root.SetArgs(args)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		err = s.out.Err()
+	}
+	if err == nil {
+		return exitOK
+	}
+	exit := classify(ctx, err, s.running)
+	s.errOut.Linef(view.Bad, "error: %v", exit)
+	if exit.code == exitUsage {
+		s.errOut.Suggest("Usage", cmd.CommandPath()+" --help")
+	}
+	for _, next := range exit.next {
+		s.errOut.Suggest(next.purpose, next.command)
+	}
+	return exit.code
+}
+
+func newRoot(s *session) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "kubectl-drydock",
+		Short: "Take nodes of Cluster API clusters out of service, and find out what waits for what",
+		Long: `Take nodes of Cluster API clusters out of service, and find out what waits for what.
+Point it at the management cluster.`,
+		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl drydock"},
+		Version:           version.String(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
+		// Without these two, cobra answers a mistyped command with an error of several lines.
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
+				return fmt.Errorf("unknown command %q; did you mean %s?", args[0], strings.Join(similar, " or "))
+			}
+			return fmt.Errorf("unknown command %q", args[0])
+		},
+		RunE:                       func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		SuggestionsMinimumDistance: 2,
+	}
+	s.config.AddFlags(root.PersistentFlags())
+	s.globalFlags = root.PersistentFlags()
+	root.AddCommand(
+		newStatus(s), newWhy(s),
+		newPlan(s), newDrain(s), newDone(s), newCancel(s), newForce(s),
+		newHold(s), newRelease(s), newOverride(s),
+		newUninstall(s),
+	)
+	complete(root, "namespace", s.completeNamespaces)
+	complete(root, "context", s.completeContexts)
+	return root
+}

@@ -1,0 +1,67 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+)
+
+const (
+	// leaseName is the one Lease that the viewer role may list.
+	leaseName = "drydock"
+	// leaseSlack allows for a change of leader, and for this machine's clock being ahead.
+	leaseSlack = time.Minute
+)
+
+// Leaders are drydock's leader Leases, one for each installation, as they were at some time. They are the
+// only sign of a stopped drydock, whose statuses stay as they were.
+type Leaders struct {
+	Leases []coordinationv1.Lease
+	At     time.Time
+}
+
+func readLeaders(ctx context.Context, c client.Reader) Leaders {
+	var leases coordinationv1.LeaseList
+	// A user who is confined to a namespace may not read them, and does without the warning.
+	if c.List(ctx, &leases, client.MatchingFields{"metadata.name": leaseName}) != nil {
+		return Leaders{}
+	}
+	return Leaders{Leases: leases.Items, At: time.Now()}
+}
+
+// silence returns a warning if the term that a status was written in has ended with no successor, or "".
+func (l Leaders) silence(observedBy string) string {
+	var warning string
+	for i := range l.Leases {
+		lease := &l.Leases[i]
+		holder, renewed := ptr.Deref(lease.Spec.HolderIdentity, ""), ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{})
+		// A leader that shuts down clears its name, and leaves the number of its term.
+		term := fmt.Sprintf("%s_%d", holder, ptr.Deref(lease.Spec.LeaseTransitions, 0))
+		switch {
+		case !strings.HasSuffix(observedBy, term):
+		case holder != "" && l.At.Sub(renewed.Time) < leaseSlack:
+			return ""
+		default:
+			warning = fmt.Sprintf("drydock seems to have stopped: nobody has held Lease %s/%s since %s. Statuses are as of then, and nothing moves until it is back",
+				lease.Namespace, lease.Name, renewed.UTC().Format(time.RFC3339))
+		}
+	}
+	return warning
+}
+
+// Silence reads what a Snapshot would have as a Cluster's Silent. If it cannot, that is "".
+func Silence(ctx context.Context, c client.Reader, cluster client.ObjectKey) string {
+	summary := &v1alpha1.ClusterMaintenance{}
+	if c.Get(ctx, cluster, summary) != nil {
+		return ""
+	}
+	return readLeaders(ctx, c).silence(summary.Status.ObservedBy)
+}

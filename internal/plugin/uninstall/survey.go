@@ -1,0 +1,149 @@
+package uninstall
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/text"
+)
+
+const (
+	name = "drydock"
+	// handlerPrefix begins the name of each of drydock's handlers.
+	handlerPrefix = name + "-"
+)
+
+// installation is every object that drydock may have written, or that depends on it.
+type installation struct {
+	configs    runtimev1.ExtensionConfigList
+	namespaces corev1.NamespaceList
+
+	classes     clusterv1.ClusterClassList
+	clusters    clusterv1.ClusterList
+	deployments clusterv1.MachineDeploymentList
+	sets        clusterv1.MachineSetList
+	pools       clusterv1.MachinePoolList
+	machines    clusterv1.MachineList
+
+	maintenances v1alpha1.NodeMaintenanceList
+	drains       v1alpha1.NodeDrainList
+	summaries    v1alpha1.ClusterMaintenanceList
+}
+
+func survey(ctx context.Context, c client.Reader, namespace string) (*installation, error) {
+	in := &installation{}
+	if err := c.List(ctx, &in.clusters, client.InNamespace(namespace)); err != nil {
+		return nil, err
+	}
+	for _, list := range []client.ObjectList{
+		&in.configs, &in.namespaces, &in.classes, &in.deployments, &in.sets, &in.pools, &in.machines, &in.maintenances, &in.drains, &in.summaries,
+	} {
+		// drydock's own kinds may have been removed already.
+		if err := c.List(ctx, list, client.InNamespace(namespace)); err != nil && !meta.IsNoMatchError(err) {
+			return nil, err
+		}
+	}
+	if namespace != "" && !slices.ContainsFunc(in.namespaces.Items, func(n corev1.Namespace) bool { return n.Name == namespace }) {
+		return nil, fmt.Errorf("namespace %q not found", namespace)
+	}
+	return in, nil
+}
+
+// isOurs needs more than the handlers, because an extension that was never discovered has none.
+func isOurs(c *runtimev1.ExtensionConfig) bool {
+	return c.Name == name || c.Labels["app.kubernetes.io/name"] == name ||
+		slices.ContainsFunc(c.Status.Handlers, func(h runtimev1.ExtensionHandler) bool { return strings.HasPrefix(h.Name, handlerPrefix) })
+}
+
+// served returns the namespaces for which Cluster API calls an extension. A selector that cannot be read may
+// have meant any.
+func (in *installation) served(c *runtimev1.ExtensionConfig) []string {
+	selector, err := metav1.LabelSelectorAsSelector(c.Spec.NamespaceSelector)
+	if err != nil || c.Spec.NamespaceSelector == nil {
+		selector = labels.Everything()
+	}
+	var names []string
+	for i := range in.namespaces.Items {
+		if n := &in.namespaces.Items[i]; selector.Matches(labels.Set(n.Labels)) {
+			names = append(names, n.Name)
+		}
+	}
+	return names
+}
+
+// removableConfigs returns all of drydock's ExtensionConfigs or, for a namespace, those that serve it alone.
+func (in *installation) removableConfigs(namespace string) []runtimev1.ExtensionConfig {
+	return slices.DeleteFunc(slices.Clone(in.configs.Items), func(c runtimev1.ExtensionConfig) bool {
+		return !isOurs(&c) || namespace != "" && !slices.Equal(in.served(&c), []string{namespace})
+	})
+}
+
+func isOurPatch(p clusterv1.ClusterClassPatch) bool {
+	return p.External != nil && slices.ContainsFunc(
+		[]string{p.External.GeneratePatchesExtension, p.External.ValidateTopologyExtension, p.External.DiscoverVariablesExtension},
+		func(handler string) bool { return strings.HasPrefix(handler, handlerPrefix) })
+}
+
+func (in *installation) patchedClasses() []clusterv1.ClusterClass {
+	return slices.DeleteFunc(slices.Clone(in.classes.Items), func(c clusterv1.ClusterClass) bool {
+		return !slices.ContainsFunc(c.Spec.Patches, isOurPatch)
+	})
+}
+
+func isManaged(c *clusterv1.Cluster) bool {
+	return metav1.HasAnnotation(c.ObjectMeta, v1alpha1.ManagedAnnotation)
+}
+
+func (in *installation) managedNamespaces() []string {
+	namespaces := sets.New[string]()
+	for i := range in.clusters.Items {
+		if c := &in.clusters.Items[i]; isManaged(c) {
+			namespaces.Insert(c.Namespace)
+		}
+	}
+	return sets.List(namespaces)
+}
+
+// refusals returns what someone has to decide before anything is removed.
+func (in *installation) refusals(options Options) []string {
+	const listed = 10
+	var refusals, classes, active []string
+	for i := range in.configs.Items {
+		c := &in.configs.Items[i]
+		if served := in.served(c); isOurs(c) && len(served) > 1 && slices.Contains(served, options.Namespace) {
+			refusals = append(refusals, fmt.Sprintf("ExtensionConfig %s serves other namespaces too (%s). Take %s out of its namespaceSelector first, or uninstall without --namespace",
+				c.Name, text.List(slices.DeleteFunc(served, func(n string) bool { return n == options.Namespace }), listed), options.Namespace))
+		}
+	}
+	for _, c := range in.patchedClasses() {
+		classes = append(classes, c.Namespace+"/"+c.Name)
+	}
+	if len(classes) > 0 && options.Classes == "" {
+		refusals = append(refusals, fmt.Sprintf("ClusterClass %s uses drydock's patch, and Cluster API cannot reconcile its clusters without it. "+
+			"--cluster-classes=%s removes the patch and the variable, which rolls the machines that have gracefulShutdown; --cluster-classes=%s leaves that to you",
+			text.List(classes, listed), RemovePatch, Leave))
+	}
+	for i := range in.maintenances.Items {
+		if m := &in.maintenances.Items[i]; m.IsActive() {
+			active = append(active, m.Namespace+"/"+m.Name)
+		}
+	}
+	if len(active) > 0 && options.Maintenances == "" {
+		refusals = append(refusals, fmt.Sprintf("NodeMaintenance %s is active, and someone may be working on its nodes. "+
+			"--maintenances=%s gives them back; --maintenances=%s leaves them cordoned. Either way they lose their shield from remediation and scale-down",
+			text.List(active, listed), Cancel, KeepCordoned))
+	}
+	return refusals
+}

@@ -1,0 +1,162 @@
+package uninstall
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/plugin/edit"
+	"github.com/capi-drydock/drydock/internal/record"
+)
+
+// parallelClusters keeps a few dead clusters from holding up the others.
+const parallelClusters = 16
+
+// cleanClusters cleans each managed cluster's Nodes. A cluster where that fails stays marked as managed, and
+// its maintenances stay active, so that the next run comes back to it and asks again what to do with them.
+func (r *run) cleanClusters(ctx context.Context) {
+	maintenances := map[client.ObjectKey][]*v1alpha1.NodeMaintenance{}
+	for i := range r.found.maintenances.Items {
+		m := &r.found.maintenances.Items[i]
+		key := client.ObjectKey{Namespace: m.Namespace, Name: m.Spec.ClusterName}
+		maintenances[key] = append(maintenances[key], m)
+	}
+	endAll := func(maintenances []*v1alpha1.NodeMaintenance) bool {
+		ended := true
+		for _, m := range maintenances {
+			ended = r.end(ctx, m) && ended
+		}
+		return ended
+	}
+
+	var group errgroup.Group
+	group.SetLimit(parallelClusters)
+	for i := range r.found.clusters.Items {
+		cluster := &r.found.clusters.Items[i]
+		if !isManaged(cluster) {
+			continue
+		}
+		own := maintenances[client.ObjectKeyFromObject(cluster)]
+		delete(maintenances, client.ObjectKeyFromObject(cluster))
+		group.Go(func() error {
+			if r.cleanNodes(ctx, cluster, r.stayCordoned(cluster, own)) && endAll(own) {
+				undo(ctx, r, r.client, describe("Cluster", cluster), cluster, func(c *clusterv1.Cluster) []string {
+					return stripAnnotation(c, v1alpha1.ManagedAnnotation)
+				})
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // Failures are in r.left.
+	for _, neverStarted := range maintenances {
+		endAll(neverStarted)
+	}
+}
+
+// stayCordoned returns the nodes that must not take pods again: those that Cluster API is about to destroy,
+// and those that people may be working on, if that was asked for.
+func (r *run) stayCordoned(cluster *clusterv1.Cluster, maintenances []*v1alpha1.NodeMaintenance) sets.Set[string] {
+	nodes := sets.New[string]()
+	for i := range r.found.machines.Items {
+		if m := &r.found.machines.Items[i]; m.Namespace == cluster.Namespace && m.Spec.ClusterName == cluster.Name && !m.DeletionTimestamp.IsZero() {
+			nodes.Insert(m.Status.NodeRef.Name)
+		}
+	}
+	for _, m := range maintenances {
+		if rec, ok := record.Read(m); ok && m.IsActive() && r.Maintenances == KeepCordoned {
+			nodes.Insert(rec.Wanted()...)
+		}
+	}
+	return nodes
+}
+
+// cleanNodes reports whether nothing of drydock's is left in a workload cluster.
+func (r *run) cleanNodes(ctx context.Context, cluster *clusterv1.Cluster, stayCordoned sets.Set[string]) bool {
+	workload, err := connect(ctx, r.client, cluster)
+	if workload == nil && err == nil {
+		return true
+	}
+	var nodes corev1.NodeList
+	if err == nil {
+		err = workload.List(ctx, &nodes)
+	}
+	if err != nil {
+		r.fail(fmt.Errorf("%s: its nodes may still be cordoned or tainted, because it could not be reached: %w", describe("Cluster", cluster), err))
+		return false
+	}
+	clean := true
+	for i := range nodes.Items {
+		if node := &nodes.Items[i]; marks.Present(node) {
+			clean = r.cleanNode(ctx, workload, " of "+describe("Cluster", cluster), node, stayCordoned.Has(node.Name)) && clean
+		}
+	}
+	return clean
+}
+
+func (r *run) cleanNode(ctx context.Context, workload client.Client, ofCluster string, node *corev1.Node, stayCordoned bool) bool {
+	where := describe("Node", node) + ofCluster
+	// The Node's marks are what says that there are pods to restore.
+	if marks.Read(node).Surge && !r.restorePods(ctx, workload, ofCluster, node) {
+		return false
+	}
+	conditionsGone := !slices.ContainsFunc(node.Status.Conditions, marks.IsOurCondition) || r.do(ctx, where, "remove conditions", func() error {
+		return edit.Status(ctx, workload, node.DeepCopy(), func(n *corev1.Node) error {
+			n.Status = marks.Strip(n).Status
+			return nil
+		})
+	})
+	return undo(ctx, r, workload, where, node, func(n *corev1.Node) []string { return stripNode(n, stayCordoned) }) && conditionsGone
+}
+
+func stripNode(node *corev1.Node, stayCordoned bool) []string {
+	clean := marks.Strip(node)
+	clean.Status = node.Status
+	var stripped []string
+	note := func(changed bool, what string) {
+		if changed {
+			stripped = append(stripped, what)
+		}
+	}
+	uncordons := clean.Spec.Unschedulable != node.Spec.Unschedulable
+	note(uncordons && !stayCordoned, "cordon")
+	note(len(clean.Spec.Taints) != len(node.Spec.Taints), "taint")
+	note(clean.Annotations[marks.ShieldAnnotation] != node.Annotations[marks.ShieldAnnotation], "shield")
+	note(clean.Labels[corev1.LabelNodeExcludeBalancers] != node.Labels[corev1.LabelNodeExcludeBalancers], "exclusion from load balancers")
+	_, marked := node.Annotations[marks.Annotation]
+	if uncordons && stayCordoned {
+		clean.Spec.Unschedulable = true
+		note(marked, "marks (it stays cordoned)")
+	} else {
+		note(marked, "marks")
+	}
+	*node = *clean
+	return stripped
+}
+
+func (r *run) restorePods(ctx context.Context, workload client.Client, ofCluster string, node *corev1.Node) bool {
+	var pods corev1.PodList
+	if err := workload.List(ctx, &pods, client.MatchingFields{"spec.nodeName": node.Name}); err != nil {
+		r.fail(fmt.Errorf("%s%s: could not list its pods: %w", describe("Node", node), ofCluster, err))
+		return false
+	}
+	restored := true
+	for i := range pods.Items {
+		if pod := &pods.Items[i]; marks.IsSurged(pod) {
+			restored = r.do(ctx, describe("Pod", pod)+ofCluster, "give back to its ReplicaSet", func() error {
+				return edit.Object(ctx, workload, pod, func(p *corev1.Pod) error {
+					*p = *marks.RestorePod(p)
+					return nil
+				})
+			}) && restored
+		}
+	}
+	return restored
+}

@@ -1,0 +1,93 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
+	"github.com/capi-drydock/drydock/internal/text"
+)
+
+// Progress writes a line whenever something about a running maintenance changes. Lines are only ever
+// added, so a terminal and a script's log show the same.
+type Progress struct {
+	terminal *Terminal
+	// shown is the present lines of each node, and under "" those of the maintenance.
+	shown map[string][]span
+}
+
+// Progress returns a Progress that has shown nothing yet.
+func (t *Terminal) Progress() *Progress {
+	return &Progress{terminal: t, shown: map[string][]span{}}
+}
+
+// Update shows what is new. drains, by node, add pod counts to the maintenance's status.
+func (p *Progress) Update(m *v1alpha1.NodeMaintenance, drains map[string]*v1alpha1.NodeDrain, now time.Time) {
+	if m.Status.ObservedGeneration < m.Generation {
+		return
+	}
+	for _, n := range m.Status.Nodes {
+		p.show(n.Name, nodeLines(n, drains[n.Name]), now)
+	}
+	p.show("", maintenanceLines(m), now)
+}
+
+func (p *Progress) show(subject string, lines []span, now time.Time) {
+	for _, line := range lines {
+		if !slices.Contains(p.shown[subject], line) {
+			p.terminal.spans(span{Normal, now.Format(time.TimeOnly) + "  "}, line)
+		}
+	}
+	p.shown[subject] = lines
+}
+
+func nodeLines(n v1alpha1.MaintenanceNode, drain *v1alpha1.NodeDrain) []span {
+	state := span{Normal, fmt.Sprintf("%s  %s", n.Name, n.Phase)}
+	switch n.Phase {
+	case v1alpha1.NodeDrained:
+		state.tone = Good
+	case v1alpha1.NodeGaveUp, v1alpha1.NodeMissing:
+		state.tone = Bad
+	default:
+	}
+	if drain != nil && phaseOf(drain) == v1alpha1.NodeDraining && drain.Status.Pods != nil {
+		state.text += fmt.Sprintf(", %s left", text.Count(drain.Status.Pods.Remaining, "pod"))
+	} else {
+		state.text = with(state.text, n.Message)
+	}
+	lines := []span{state}
+	for _, b := range n.Blockers {
+		lines = append(lines, span{Warning, n.Name + "  " + describe(b)})
+	}
+	return lines
+}
+
+func maintenanceLines(m *v1alpha1.NodeMaintenance) []span {
+	var lines []span
+	for _, trouble := range []struct {
+		conditionType string
+		status        metav1.ConditionStatus
+	}{
+		{v1alpha1.PausedCondition, metav1.ConditionTrue},
+		{v1alpha1.OverdueCondition, metav1.ConditionTrue},
+		{v1alpha1.HooksRegisteredCondition, metav1.ConditionFalse},
+	} {
+		if c := snapshot.Condition(m, trouble.conditionType); c.Status == trouble.status {
+			lines = append(lines, span{Warning, with(c.Reason, c.Message)})
+		}
+	}
+	if c := snapshot.Condition(m, v1alpha1.BlockedCondition); c.Status == metav1.ConditionTrue && c.Reason != v1alpha1.DrainBlockedReason {
+		lines = append(lines, span{Warning, with("waiting", c.Message)})
+	}
+	if c := snapshot.BadCallback(m); c.Type != "" {
+		lines = append(lines, span{Warning, with("callback", c.Message)})
+	}
+	if counts := m.Status.Counts; counts.Selected > 1 {
+		lines = append(lines, span{Strong, fmt.Sprintf("%d of %d drained or handed back", counts.Drained+counts.Done, counts.Selected)})
+	}
+	return lines
+}

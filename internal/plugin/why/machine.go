@@ -1,0 +1,69 @@
+package why
+
+import (
+	"cmp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
+)
+
+// hooksOf returns the hooks of drydock's that a Machine has, in the order in which they are passed.
+func hooksOf(m *clusterv1.Machine) []string {
+	var hooks []string
+	if _, ok := m.Annotations[v1alpha1.PreDrainHookAnnotation]; ok {
+		hooks = append(hooks, "pre-drain")
+	}
+	if _, ok := m.Annotations[v1alpha1.PreTerminateHookAnnotation]; ok {
+		hooks = append(hooks, "pre-terminate")
+	}
+	return hooks
+}
+
+func (e *explainer) machine(m *clusterv1.Machine) Step {
+	step := Step{Kind: "Machine", Name: m.Name}
+	drain := e.c.Drain(m.Status.NodeRef.Name)
+	hooks := hooksOf(m)
+	drained := snapshot.Condition(m, v1alpha1.CAPIDrainedCondition)
+	held := snapshot.Condition(m, v1alpha1.CAPIRolloutHeldCondition)
+	operational := snapshot.Condition(m, v1alpha1.CAPINodeOperationalCondition)
+
+	switch {
+	case m.DeletionTimestamp.IsZero() && drain != nil:
+		step.Message = "its node is under maintenance"
+	case m.DeletionTimestamp.IsZero() && operational.Status == metav1.ConditionFalse:
+		step.Reason, step.Message = operational.Reason, with("its node is not operational", cmp.Or(operational.Message, operational.Reason))
+	case m.DeletionTimestamp.IsZero():
+		step.Message = "not being deleted, and drydock has no request for its node"
+	case len(hooks) == 0:
+		step.Message = with("being deleted, and does not wait for drydock", snapshot.Condition(m, clusterv1.MachineDeletingCondition).Message)
+	case held.Status == metav1.ConditionTrue:
+		step.Reason, step.Message = v1alpha1.HeldReason, "held at the pre-drain hook"
+		step.Causes = []Step{e.held(held, "machine/"+m.Name)}
+	case drained.Type == "":
+		step.Message = with("waits at the "+hooks[0]+" hook", notSeen)
+	case drain != nil && drain.Spec.Request(v1alpha1.RequestMachine, m.Name) != nil && !drain.IsDrained():
+		// The condition only sums up the NodeDrain.
+		step.Reason, step.Message = drained.Reason, "waits at the "+hooks[0]+" hook for its node's drain"
+	default:
+		step.Reason, step.Message = drained.Reason, with("waits at the "+hooks[0]+" hook", cmp.Or(drained.Message, drained.Reason))
+	}
+	if drain != nil {
+		step.Causes = append(step.Causes, e.requestedNode(drain))
+	}
+	return step
+}
+
+// nodeOrItsMachine explains a node. One that no request wants may still wait, as a held Machine's does.
+func (e *explainer) nodeOrItsMachine(name string) Step {
+	if drain := e.c.Drain(name); drain != nil {
+		return e.requestedNode(drain)
+	}
+	step := Step{Kind: "Node", Name: name, Message: "drydock has no request for it"}
+	if m := e.c.MachineOf(name); m != nil && !m.DeletionTimestamp.IsZero() {
+		step.Causes = []Step{e.machine(m)}
+	}
+	return step
+}
