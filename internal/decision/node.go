@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/cluster-api/util/annotations"
 
@@ -118,7 +119,7 @@ func (p *pass) returningSince(n *node) *metav1.Time {
 		wasOut := slices.ContainsFunc(n.previous.Requests, func(r v1alpha1.DrainRequest) bool {
 			return r.Kind == v1alpha1.RequestNodeMaintenance && r.Action != v1alpha1.ActionWait
 		})
-		if wasOut {
+		if wasOut || p.leftDownByAnother(n) {
 			return p.stamp()
 		}
 		return nil
@@ -132,6 +133,17 @@ func (p *pass) returningSince(n *node) *metav1.Time {
 	default:
 		return since
 	}
+}
+
+// leftDownByAnother reports whether another tool's maintenance has just ended on a node that is not Ready.
+// That has no NodeDrain, so its only trace is the shield and the condition on the Machine.
+func (p *pass) leftDownByAnother(n *node) bool {
+	if !p.observed || !p.enforced || n.drain != nil || len(n.foreign) > 0 || n.Ready() ||
+		n.Machine == nil || n.Machine.Deleting() || !annotations.HasSkipRemediation(n.Machine) {
+		return false
+	}
+	c := meta.FindStatusCondition(n.Machine.Status.Conditions, v1alpha1.CAPIUnderMaintenanceCondition)
+	return c != nil && c.Status == metav1.ConditionTrue && c.Reason != string(v1alpha1.NodeReturning)
 }
 
 // action returns the most that any claim on the node has been granted.
