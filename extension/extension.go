@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	"sigs.k8s.io/cluster-api/exp/runtime/server"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -22,6 +23,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/controller/policy"
 	"github.com/capi-drydock/drydock/internal/index"
 	"github.com/capi-drydock/drydock/internal/leader"
+	"github.com/capi-drydock/drydock/internal/metrics"
 	"github.com/capi-drydock/drydock/internal/registration"
 	"github.com/capi-drydock/drydock/internal/verdict"
 	"github.com/capi-drydock/drydock/internal/version"
@@ -95,6 +97,7 @@ func addReconcilers(ctx context.Context, mgr ctrl.Manager, election *leader.Elec
 		},
 		&machine.Reconciler{Client: c, Board: board},
 		&maintenance.Reconciler{Client: c, Clusters: clusters, Shard: o.shard, Registration: registered, CallbackHosts: o.callbackHosts},
+		&metrics.Collector{Client: mgr.GetCache(), Shard: o.shard, Clock: clock.RealClock{}},
 		&policy.Reconciler{Client: c, Registration: registered},
 	} {
 		errs = append(errs, r.SetupWithManager(mgr))
