@@ -158,9 +158,6 @@ func (h *History) failure(step Step) *Blocker {
 		return new(podBlocker(pod, v1alpha1.BlockerSurgeFailed, weight, fmt.Sprintf("%s failed: %s", verb, t.Message),
 			"allow the pod's labels and owner to be changed, or force this pod"))
 	case t.Result == NamespaceTerminating:
-		if t.failures > 1 {
-			weight = Standing
-		}
 		return new(podBlocker(pod, v1alpha1.BlockerNamespaceTerminating, weight,
 			fmt.Sprintf("namespace %s is being deleted, so its pods cannot be evicted, and Kubernetes has yet to remove this one", pod.Namespace),
 			"look at the namespace's conditions, or delete the pod"))

@@ -217,5 +217,5 @@ func origin(pod *corev1.Pod) string {
 
 // isStuck reports whether trying again is unlikely to help.
 func (t *try) isStuck() bool {
-	return t.failures >= maxFailures || t.failures > 0 && t.Result == Denied
+	return t.failures >= maxFailures || t.failures > 0 && t.Result == Denied || t.failures > 1 && t.Result == NamespaceTerminating
 }

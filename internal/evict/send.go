@@ -78,7 +78,7 @@ func outcomeOf(err error) drain.Outcome {
 		outcome.Result = drain.NamespaceTerminating
 	case code == http.StatusTooManyRequests && (asksToRetry || apierrors.IsUnexpectedServerError(err)):
 		// The server is shedding load. A webhook's 429 has no such hint.
-	case code == http.StatusConflict || code == http.StatusUnauthorized || code == http.StatusRequestTimeout:
+	case code == http.StatusConflict || code == http.StatusNotFound || code == http.StatusUnauthorized || code == http.StatusRequestTimeout:
 	case code >= http.StatusBadRequest && code < http.StatusInternalServerError:
 		outcome.Result = drain.Denied
 	}

@@ -1,0 +1,57 @@
+package drain_test
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/drain"
+)
+
+func granted(at time.Time, options v1alpha1.DrainOptions) v1alpha1.DrainRequest {
+	return v1alpha1.DrainRequest{Kind: v1alpha1.RequestNodeMaintenance, Name: "m", Action: v1alpha1.ActionDrain, StartedAt: new(metav1.NewTime(at)), Drain: options}
+}
+
+func TestTermsTakeTheMostCautiousOptions(t *testing.T) {
+	g := NewWithT(t)
+	waiting := v1alpha1.DrainRequest{Action: v1alpha1.ActionWait, Drain: v1alpha1.DrainOptions{EmptyDirData: "Block"}}
+	a := granted(epoch.Add(time.Minute), v1alpha1.DrainOptions{GracePeriod: "10s", Jobs: "Wait", BarePods: "Evict", LoadBalancerDelay: "1m"})
+	b := granted(epoch, v1alpha1.DrainOptions{GracePeriod: "1m", BarePods: "Block", SingleReplicas: "Surge", LoadBalancerDelay: "5s"})
+	for _, requests := range [][]v1alpha1.DrainRequest{{waiting, a, b}, {b, a, waiting}} {
+		terms := drain.NewTerms(requests)
+		g.Expect(terms.Options).To(Equal(v1alpha1.DrainOptions{GracePeriod: "1m", Jobs: "Wait", BarePods: "Block", SingleReplicas: "Surge", LoadBalancerDelay: "1m"}))
+		g.Expect(terms.StartedAt.Time).To(Equal(epoch))
+	}
+	unlimited := granted(epoch, v1alpha1.DrainOptions{})
+	g.Expect(drain.NewTerms([]v1alpha1.DrainRequest{a, unlimited, b}).Options.GracePeriod).To(BeEmpty())
+	g.Expect(drain.NewTerms([]v1alpha1.DrainRequest{unlimited, b}).Options.GracePeriod).To(BeEmpty())
+}
+
+func TestTermsForceAndStopOnlyWhenAllAgree(t *testing.T) {
+	after := func(start time.Duration, timeout v1alpha1.Duration, then v1alpha1.TimeoutAction) v1alpha1.DrainRequest {
+		return granted(epoch.Add(start), v1alpha1.DrainOptions{Timeout: timeout, OnTimeout: then})
+	}
+	machine := after(0, "1m", "GiveUp")
+	machine.Kind = v1alpha1.RequestMachine
+	for name, tc := range map[string]struct {
+		requests    []v1alpha1.DrainRequest
+		force, stop time.Time
+	}{
+		"none":                     {},
+		"the later of two Forces":  {requests: []v1alpha1.DrainRequest{after(0, "10m", "Force"), after(time.Hour, "1m", "Force")}, force: epoch.Add(61 * time.Minute)},
+		"Force and Wait":           {requests: []v1alpha1.DrainRequest{after(0, "1m", "Force"), after(0, "1m", "")}},
+		"Force without a timeout":  {requests: []v1alpha1.DrainRequest{after(0, "1m", "Force"), after(0, "", "Force")}},
+		"a timeout of 0s":          {requests: []v1alpha1.DrainRequest{after(0, "0s", "Force")}},
+		"GiveUp":                   {requests: []v1alpha1.DrainRequest{after(0, "1m", "GiveUp"), {Action: v1alpha1.ActionCordon}}, stop: epoch.Add(time.Minute)},
+		"GiveUp and Force":         {requests: []v1alpha1.DrainRequest{after(0, "1m", "GiveUp"), after(0, "1m", "Force")}},
+		"a Machine never gives up": {requests: []v1alpha1.DrainRequest{machine}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			terms := drain.NewTerms(tc.requests)
+			NewWithT(t).Expect([]time.Time{terms.ForceAt, terms.StopAt}).To(Equal([]time.Time{tc.force, tc.stop}))
+		})
+	}
+}
