@@ -20,6 +20,7 @@ import (
 	"github.com/capi-drydock/drydock/handlers/topology"
 	"github.com/capi-drydock/drydock/internal/controller/cluster"
 	"github.com/capi-drydock/drydock/internal/controller/maintenance"
+	"github.com/capi-drydock/drydock/internal/controller/node"
 	"github.com/capi-drydock/drydock/internal/controller/policy"
 	"github.com/capi-drydock/drydock/internal/index"
 	"github.com/capi-drydock/drydock/internal/leader"
@@ -95,6 +96,7 @@ func addReconcilers(ctx context.Context, mgr ctrl.Manager, election *leader.Elec
 			Client: c, Live: mgr.GetAPIReader(), Events: mgr.GetEventRecorder("drydock"),
 			Cache: cache, Clusters: clusters, Board: board, Election: election, Shard: o.shard,
 		},
+		&node.Reconciler{Client: c, Board: board, Clusters: clusters, Options: o.node},
 		&machine.Reconciler{Client: c, Board: board},
 		&maintenance.Reconciler{Client: c, Clusters: clusters, Shard: o.shard, Registration: registered, CallbackHosts: o.callbackHosts},
 		&metrics.Collector{Client: mgr.GetCache(), Shard: o.shard, Clock: clock.RealClock{}},

@@ -5,6 +5,7 @@ import (
 	"sigs.k8s.io/cluster-api/util/flags"
 
 	"github.com/capi-drydock/drydock/internal/callback"
+	"github.com/capi-drydock/drydock/internal/controller/node"
 	"github.com/capi-drydock/drydock/internal/policy"
 )
 
@@ -25,6 +26,7 @@ type Options struct {
 	apiQPS, workloadQPS     float32
 	apiBurst, workloadBurst int
 
+	node          node.Options
 	callbackHosts callback.Hosts
 }
 
@@ -47,6 +49,7 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	fs.IntVar(&o.apiBurst, "kube-api-burst", 200, "The burst above --kube-api-qps.")
 	fs.Float32Var(&o.workloadQPS, "clustercache-client-qps", 200, "Requests per second to each workload cluster.")
 	fs.IntVar(&o.workloadBurst, "clustercache-client-burst", 400, "The burst above --clustercache-client-qps.")
+	o.node.AddFlags(fs)
 
 	fs.Var(&o.callbackHosts, "callback-allowed-hosts", "The hosts that callbacks may go to, separated by commas: names, *.wildcards, addresses and CIDR ranges. None by default.")
 }
