@@ -55,6 +55,9 @@ func (s *session) follow(ctx context.Context, m *v1alpha1.NodeMaintenance, wait 
 }
 
 func (s *session) watch(ctx context.Context, m *v1alpha1.NodeMaintenance) error {
+	if m.Spec.MaxUnavailable != nil {
+		s.progressOut().Suggest("To hand a node back, so that the next can go", s.commands.Drydock("done", "NODE", "--maintenance", m.Name))
+	}
 	progress := s.progressOut().Progress()
 	drains := map[string]*v1alpha1.NodeDrain{}
 	silence := &silenceWatch{session: s, since: time.Now()}

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// leaseName is the one Lease that the viewer role may list.
+	// leaseName is the one Lease that the viewer role may list. Shards have other names, and no warning.
 	leaseName = "drydock"
 	// leaseSlack allows for a change of leader, and for this machine's clock being ahead.
 	leaseSlack = time.Minute

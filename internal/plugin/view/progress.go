@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,7 +32,10 @@ func (p *Progress) Update(m *v1alpha1.NodeMaintenance, drains map[string]*v1alph
 		return
 	}
 	for _, n := range m.Status.Nodes {
-		p.show(n.Name, nodeLines(n, drains[n.Name]), now)
+		// The maintenance learns a moment after the NodeDrain that its node is empty.
+		if drain := drains[n.Name]; drain == nil || !drain.IsDrained() {
+			p.show(n.Name, nodeLines(n, drain), now)
+		}
 	}
 	p.show("", maintenanceLines(m), now)
 }
@@ -66,6 +70,12 @@ func nodeLines(n v1alpha1.MaintenanceNode, drain *v1alpha1.NodeDrain) []span {
 	return lines
 }
 
+// repeatsNode reports whether a condition says only what a node's own lines do.
+func repeatsNode(m *v1alpha1.NodeMaintenance, c metav1.Condition) bool {
+	return c.Reason == v1alpha1.DrainBlockedReason ||
+		slices.ContainsFunc(m.Status.Nodes, func(n v1alpha1.MaintenanceNode) bool { return n.Message != "" && strings.Contains(c.Message, n.Message) })
+}
+
 func maintenanceLines(m *v1alpha1.NodeMaintenance) []span {
 	var lines []span
 	for _, trouble := range []struct {
@@ -80,7 +90,7 @@ func maintenanceLines(m *v1alpha1.NodeMaintenance) []span {
 			lines = append(lines, span{Warning, with(c.Reason, c.Message)})
 		}
 	}
-	if c := snapshot.Condition(m, v1alpha1.BlockedCondition); c.Status == metav1.ConditionTrue && c.Reason != v1alpha1.DrainBlockedReason {
+	if c := snapshot.Condition(m, v1alpha1.BlockedCondition); c.Status == metav1.ConditionTrue && !repeatsNode(m, c) {
 		lines = append(lines, span{Warning, with("waiting", c.Message)})
 	}
 	if c := snapshot.BadCallback(m); c.Type != "" {
