@@ -204,6 +204,7 @@ var _ = Describe("A NodeMaintenance", Ordered, ContinueOnFailure, Label("mainten
 		desk.await(ctx, m, maintenanceIn(v1alpha1.MaintenanceIdle), HaveField("Status.StartedAt", BeNil()))
 		Expect(desk.cordoned(ctx)).To(ConsistOf(a[1]), "that cordon was not drydock's")
 		Expect(desk.cluster.Pods(ctx, "db")).To(ConsistOf(HaveField("Name", "db-0")))
+		desk.remove(ctx, m)
 		Eventually(ctx, desk.nodeStates).Should(BeComparableTo(before))
 	})
 

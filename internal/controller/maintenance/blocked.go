@@ -14,10 +14,10 @@ func obstacle(v view, p progress) *plan.Problem {
 	if len(p.unknown) > 0 {
 		return plan.NotFound(v.m.Spec.ClusterName, p.unknown)
 	}
-	if stuck := slices.DeleteFunc(slices.Clone(p.nodes), func(n nodeProgress) bool { return n.stuck == "" }); len(stuck) > 0 {
-		problem := plan.Problemf(v1alpha1.DrainBlockedReason, "Node %s: %s", stuck[0].name, stuck[0].stuck)
-		if len(stuck) > 1 {
-			problem.Message = fmt.Sprintf("%d nodes are blocked. %s", len(stuck), problem.Message)
+	if held := slices.DeleteFunc(slices.Clone(p.nodes), func(n nodeProgress) bool { return n.stuck == "" }); len(held) > 0 {
+		problem := plan.Problemf(v1alpha1.DrainBlockedReason, "Node %s: %s", held[0].name, held[0].stuck)
+		if len(held) > 1 {
+			problem.Message = fmt.Sprintf("%d nodes are blocked. %s", len(held), problem.Message)
 		}
 		return problem
 	}

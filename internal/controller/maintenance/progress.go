@@ -88,7 +88,9 @@ func isDrained(v view, node string, confirmed bool) bool {
 	}
 	drain := v.drains[node]
 	c := meta.FindStatusCondition(drain.Status.Conditions, v1alpha1.DrainedCondition)
-	return c != nil && c.Status == metav1.ConditionTrue && (confirmed || drain.IsDrained() || request.StartedAt.Before(&c.LastTransitionTime))
+	// What was said of a node that was gone does not hold for one that has come back.
+	return c != nil && c.Status == metav1.ConditionTrue && c.Reason != v1alpha1.NodeGoneReason &&
+		(confirmed || drain.IsDrained() || request.StartedAt.Before(&c.LastTransitionTime))
 }
 
 // underWay describes and counts a node that is wanted and not drained.
@@ -103,10 +105,7 @@ func underWay(v view, name string, counts *v1alpha1.NodeCounts) nodeProgress {
 	n.wait = drain.Status.WaitingFor
 	switch {
 	case request.Action == v1alpha1.ActionDrain && v.m.Spec.Stage == v1alpha1.StageDrain:
-		n.phase, n.blockers = v1alpha1.NodeDraining, drain.Status.Blockers
-		if c := meta.FindStatusCondition(drain.Status.Conditions, v1alpha1.BlockedCondition); c != nil && c.Status == metav1.ConditionTrue && n.wait == nil {
-			n.stuck = cmp.Or(c.Message, c.Reason)
-		}
+		n.phase, n.blockers, n.stuck = v1alpha1.NodeDraining, drain.Status.Blockers, stuck(v, drain)
 		counts.Draining++
 	case request.Action != v1alpha1.ActionWait && isCordoned:
 		n.phase = v1alpha1.NodeCordoned
@@ -114,10 +113,23 @@ func underWay(v view, name string, counts *v1alpha1.NodeCounts) nodeProgress {
 			n.wait = nil
 		}
 		counts.Cordoned++
+	case request.Action != v1alpha1.ActionWait:
+		n.blockers, n.stuck = drain.Status.Blockers, stuck(v, drain)
+		counts.Pending++
 	default:
 		counts.Pending++
 	}
 	return n
+}
+
+// stuck returns why a NodeDrain is blocked, or "". What only echoes the cluster's state is left out.
+func stuck(v view, drain *v1alpha1.NodeDrain) string {
+	c := meta.FindStatusCondition(drain.Status.Conditions, v1alpha1.BlockedCondition)
+	if c == nil || c.Status != metav1.ConditionTrue || c.Reason == string(v1alpha1.BlockerSuspended) ||
+		c.Reason == string(v1alpha1.BlockerNotObserved) && v.nodes == nil {
+		return ""
+	}
+	return cmp.Or(c.Message, c.Reason)
 }
 
 func phase(stage v1alpha1.Stage, p progress) v1alpha1.MaintenancePhase {
