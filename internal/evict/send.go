@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -68,7 +69,6 @@ func outcomeOf(err error) drain.Outcome {
 	if !errors.As(err, &status) {
 		return outcome
 	}
-	_, asksToRetry := apierrors.SuggestsClientDelay(err)
 	switch details, code := status.ErrStatus.Details, status.ErrStatus.Code; {
 	case code == http.StatusNotFound && details != nil && details.Kind == "pods":
 		outcome.Result = drain.Outdated
@@ -76,8 +76,8 @@ func outcomeOf(err error) drain.Outcome {
 		outcome.Result = drain.NoRoom
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		outcome.Result = drain.NamespaceTerminating
-	case code == http.StatusTooManyRequests && (asksToRetry || apierrors.IsUnexpectedServerError(err)):
-		// The server is shedding load. A webhook's 429 has no such hint.
+	case code == http.StatusTooManyRequests && !strings.HasPrefix(status.ErrStatus.Message, "admission webhook"):
+		// The server, or a proxy before it, is shedding load.
 	case code == http.StatusConflict || code == http.StatusNotFound || code == http.StatusUnauthorized || code == http.StatusRequestTimeout:
 	case code >= http.StatusBadRequest && code < http.StatusInternalServerError:
 		outcome.Result = drain.Denied

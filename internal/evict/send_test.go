@@ -20,7 +20,9 @@ func TestOutcomeOf(t *testing.T) {
 		err.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: cause}}
 		return err
 	}
-	webhook := func(code int32) error { return &apierrors.StatusError{ErrStatus: metav1.Status{Code: code}} }
+	webhook := func(code int32) error {
+		return &apierrors.StatusError{ErrStatus: metav1.Status{Code: code, Message: `admission webhook "guard" denied the request`}}
+	}
 	pods, cause := corev1.Resource("pods"), errors.New("cause")
 	for name, tc := range map[string]struct {
 		err  error
@@ -32,7 +34,7 @@ func TestOutcomeOf(t *testing.T) {
 		"another pod of its name": {apierrors.NewConflict(pods, "a", cause), drain.Failed},
 		"no room":                 {withCause(apierrors.NewTooManyRequests("", 0), policyv1.DisruptionBudgetCause), drain.NoRoom},
 		"a stale budget":          {withCause(apierrors.NewTooManyRequests("", 10), policyv1.DisruptionBudgetCause), drain.NoRoom},
-		"throttled":               {apierrors.NewTooManyRequests("", 1), drain.Failed},
+		"throttled":               {apierrors.NewTooManyRequests("", 0), drain.Failed},
 		"a webhook's 429":         {webhook(http.StatusTooManyRequests), drain.Denied},
 		"a webhook's 400":         {webhook(http.StatusBadRequest), drain.Denied},
 		"forbidden":               {apierrors.NewForbidden(pods, "a", cause), drain.Denied},
