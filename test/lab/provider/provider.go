@@ -140,6 +140,9 @@ func (p *Provider) reconciler(mgr ctrl.Manager, k Kind, f func(context.Context, 
 		if err := mgr.GetCache().Get(ctx, req.NamespacedName, u); err != nil {
 			return ctrl.Result{}, client.IgnoreNotFound(err)
 		}
+		if _, moved := u.GetAnnotations()["clusterctl.cluster.x-k8s.io/delete-for-move"]; moved {
+			return ctrl.Result{}, nil // The machine lives on under another management cluster.
+		}
 		site, ok := p.sites.Load(u.GetLabels()[clusterv1.ClusterNameLabel])
 		if !ok {
 			return ctrl.Result{}, nil // Cluster API has yet to label it.
