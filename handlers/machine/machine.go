@@ -74,7 +74,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key verdict.Key) (ctrl.Resul
 }
 
 func (r *Reconciler) annotate(ctx context.Context, m *clusterv1.Machine, v verdict.Machine) error {
-	wanted := Annotations(m, v)
+	wanted := wantedAnnotations(m, v)
 	if maps.Equal(wanted, m.Annotations) {
 		return nil
 	}
@@ -84,8 +84,8 @@ func (r *Reconciler) annotate(ctx context.Context, m *clusterv1.Machine, v verdi
 	return r.Client.Patch(ctx, m, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 }
 
-// Annotations returns the annotations that a Machine should have under a verdict.
-func Annotations(m *clusterv1.Machine, v verdict.Machine) map[string]string {
+// wantedAnnotations returns the annotations that a Machine should have under a verdict.
+func wantedAnnotations(m *clusterv1.Machine, v verdict.Machine) map[string]string {
 	out := map[string]string{}
 	maps.Copy(out, m.Annotations)
 	add := func(key string) {

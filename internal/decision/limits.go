@@ -201,7 +201,7 @@ func (p *pass) controlPlaneOut() []string {
 // takesControlPlaneOut looks at what was granted before as well, because it is also asked before the
 // claims have their share of that.
 func (p *pass) takesControlPlaneOut(n *node) bool {
-	if n.Machine != nil && n.Machine.Deleting() && p.unhealthy(n.Machine) && !n.outForMaintenance() && n.exemption() == v1alpha1.ExemptUnhealthy {
+	if n.exemption() == v1alpha1.ExemptUnhealthy && !n.outForMaintenance() {
 		// KubeadmControlPlane finishes the oldest deletion first, so an older one cannot wait for this.
 		return false
 	}
@@ -211,8 +211,18 @@ func (p *pass) takesControlPlaneOut(n *node) bool {
 // controlPlaneFaults returns what else keeps the control plane from being whole.
 func (p *pass) controlPlaneFaults() []string {
 	var faults []string
-	for _, n := range p.controlPlaneNodes() {
-		if (n.Exists() || n.Machine != nil) && (!n.Ready() || n.Machine != nil && (n.Machine.Deleting() || ailing(n.Machine))) {
+	nodes := p.controlPlaneNodes()
+	// A deleting Machine goes before a maintenance, unless it is waiting for one to end.
+	deletionsFirst := !slices.ContainsFunc(nodes, (*node).outForMaintenance)
+	for _, n := range nodes {
+		faulty := n.Exists() && !n.Ready()
+		switch m := n.Machine; {
+		case m != nil && m.Deleting():
+			faulty = deletionsFirst || p.unhealthy(m)
+		case m != nil:
+			faulty = !n.Ready() || ailing(m)
+		}
+		if faulty {
 			faults = append(faults, n.Name)
 		}
 	}

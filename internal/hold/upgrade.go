@@ -1,6 +1,7 @@
 package hold
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -63,7 +64,7 @@ func distrust(v View) string {
 	case observed == nil || v.Status.ObservedBy != v.Term:
 		return "drydock's leader has not looked at it yet"
 	case observed.Status != metav1.ConditionTrue:
-		return observed.Message
+		return cmp.Or(observed.Message, "see its ClusterMaintenance")
 	default:
 		return ""
 	}

@@ -89,11 +89,11 @@ func kubeletOlder(n *Node, than string) bool {
 	return n.Exists() && olderRelease(n.Object.Status.NodeInfo.KubeletVersion, than)
 }
 
-// older compares two versions from specs, where a distribution's build tag counts. One that is missing
-// or cannot be read is not older.
+// older compares two versions from specs. A distribution's build tags have no order, so any other one
+// counts as newer. A version that is missing or cannot be read is not older.
 func older(a, b string) bool {
 	x, y, ok := parse(a, b)
-	return ok && version.Compare(x, y, version.WithBuildTags()) < 0
+	return ok && (x.LT(y) || x.EQ(y) && !slices.Equal(x.Build, y.Build))
 }
 
 // olderRelease is older for a version that a provider reports, which may have a suffix of its own.
