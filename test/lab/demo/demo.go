@@ -223,11 +223,13 @@ func (d *demo) endMaintenance(ctx context.Context) error {
 	d.say("Cluster API is upgrading the control plane")
 
 	// zone-b rolls last, so its nodes are not yet cordoned for the upgrade.
-	nodes, err := d.cluster.Nodes(ctx, "b")
-	if slices.ContainsFunc(nodes, func(node corev1.Node) bool { return node.Spec.Unschedulable }) {
-		return errors.New("the upgrade began before zone-b's nodes were given back")
-	}
-	return err
+	return d.follow(ctx, "zone-b's nodes to be given back", func(ctx context.Context) error {
+		nodes, err := d.cluster.Nodes(ctx, "b")
+		if slices.ContainsFunc(nodes, func(node corev1.Node) bool { return node.Spec.Unschedulable || !slices.Contains(d.oldNodes, node.Name) }) {
+			return errors.New("one is still cordoned, or was replaced without coming back")
+		}
+		return err
+	})
 }
 
 func (d *demo) roll(ctx context.Context) error {
