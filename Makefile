@@ -35,3 +35,10 @@ IMAGE ?= ghcr.io/capi-drydock/drydock
 .PHONY: release
 release: ## Pack the image, the manifests, the chart and the plugin into dist/. Takes VERSION and IMAGE.
 	hack/release.sh "$(VERSION)" "$(IMAGE)"
+
+SEEDS ?= 1-20
+PARALLEL ?= 5
+
+.PHONY: chaos
+chaos: ## Run the seeded chaos run. SEEDS=7 replays one.
+	go run ./test/chaos/cmd/chaos -seeds $(SEEDS) -parallel $(PARALLEL)

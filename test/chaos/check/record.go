@@ -1,0 +1,168 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// Event is one change of one object.
+type Event struct {
+	// At is when it was seen.
+	At time.Time `json:"at"`
+	// Workload says which API server it is from, and Revision is its place among that one's changes.
+	Workload bool                       `json:"workload,omitempty"`
+	Revision uint64                     `json:"revision"`
+	Gone     bool                       `json:"gone,omitempty"`
+	Object   *unstructured.Unstructured `json:"object"`
+}
+
+// Source is where a cluster is found.
+type Source struct {
+	Management, Workload *rest.Config
+	// Namespace, in the management cluster, has this cluster and no other.
+	Namespace    string
+	ControlPlane schema.GroupVersionResource
+}
+
+// Recorder collects Events.
+type Recorder struct {
+	mu     sync.Mutex
+	events []Event
+}
+
+// Record returns once it has the present state, and goes on recording until ctx ends.
+func Record(ctx context.Context, source Source) (*Recorder, error) {
+	management, err := dynamic.NewForConfig(source.Management)
+	if err != nil {
+		return nil, err
+	}
+	workload, err := dynamic.NewForConfig(source.Workload)
+	if err != nil {
+		return nil, err
+	}
+	capi, drydock := clusterv1.GroupVersion, schema.GroupVersion{Group: "drydock.dev", Version: "v1alpha1"}
+	r := &Recorder{}
+	var feeds []*feed
+	for _, resource := range []schema.GroupVersionResource{
+		source.ControlPlane, capi.WithResource("clusters"), capi.WithResource("machinedeployments"),
+		capi.WithResource("machinesets"), capi.WithResource("machines"),
+		drydock.WithResource("maintenancepolicies"), drydock.WithResource("nodemaintenances"),
+		drydock.WithResource("nodedrains"), drydock.WithResource("clustermaintenances"),
+	} {
+		feeds = append(feeds, r.follow(ctx, management.Resource(resource).Namespace(source.Namespace), false))
+	}
+	for _, resource := range []schema.GroupVersionResource{
+		{Version: "v1", Resource: "nodes"}, {Version: "v1", Resource: "pods"}, {Group: "policy", Version: "v1", Resource: "poddisruptionbudgets"},
+	} {
+		feeds = append(feeds, r.follow(ctx, workload.Resource(resource), true))
+	}
+	timeout := time.After(time.Minute)
+	for _, f := range feeds {
+		select {
+		case <-f.loaded:
+		case <-timeout:
+			return nil, fmt.Errorf("the objects of namespace %s and its cluster could not be listed in a minute", source.Namespace)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return r, nil
+}
+
+// Events returns the recording so far.
+func (r *Recorder) Events() []Event {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.events)
+}
+
+func (r *Recorder) follow(ctx context.Context, resource dynamic.ResourceInterface, workload bool) *feed {
+	f := &feed{recorder: r, workload: workload, known: map[types.UID]*unstructured.Unstructured{}, loaded: make(chan struct{})}
+	f.markLoaded = sync.OnceFunc(func() { close(f.loaded) })
+	source := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return resource.List(ctx, options)
+		},
+		WatchFuncWithContext: resource.Watch,
+	}
+	// After a restart of the API server, the checker must be back before those that it watches.
+	reflector := cache.NewReflectorWithOptions(source, &unstructured.Unstructured{}, f, cache.ReflectorOptions{
+		Backoff: &wait.Backoff{Duration: 200 * time.Millisecond},
+	})
+	go reflector.RunWithContext(logr.NewContext(ctx, logr.Discard()))
+	return f
+}
+
+// feed is the store of one resource's reflector.
+type feed struct {
+	recorder   *Recorder
+	workload   bool
+	known      map[types.UID]*unstructured.Unstructured
+	loaded     chan struct{}
+	markLoaded func()
+}
+
+func (f *feed) Add(object any) error    { return f.note(object, "", false) }
+func (f *feed) Update(object any) error { return f.note(object, "", false) }
+func (f *feed) Delete(object any) error { return f.note(object, "", true) }
+func (f *feed) Resync() error           { return nil }
+
+// Replace records the difference to a new list. What went in between is taken to have gone last.
+func (f *feed) Replace(objects []any, version string) error {
+	listed := map[types.UID]bool{}
+	for _, object := range objects {
+		if err := f.Add(object); err != nil {
+			return err
+		}
+		listed[object.(*unstructured.Unstructured).GetUID()] = true
+	}
+	for uid, object := range f.known {
+		if !listed[uid] {
+			if err := f.note(object, version, true); err != nil {
+				return err
+			}
+		}
+	}
+	f.markLoaded()
+	return nil
+}
+
+func (f *feed) note(item any, version string, gone bool) error {
+	object := item.(*unstructured.Unstructured)
+	if version == "" {
+		version = object.GetResourceVersion()
+		object.SetManagedFields(nil)
+	}
+	revision, err := strconv.ParseUint(version, 10, 64)
+	if err != nil {
+		return fmt.Errorf("the resourceVersion of %s %s: %w", object.GetKind(), object.GetName(), err)
+	}
+	switch last := f.known[object.GetUID()]; {
+	case gone:
+		delete(f.known, object.GetUID())
+	case last != nil && last.GetResourceVersion() == version:
+		return nil
+	default:
+		f.known[object.GetUID()] = object
+	}
+	f.recorder.mu.Lock()
+	defer f.recorder.mu.Unlock()
+	f.recorder.events = append(f.recorder.events, Event{At: time.Now(), Workload: f.workload, Revision: revision, Gone: gone, Object: object})
+	return nil
+}

@@ -1,0 +1,142 @@
+package check_test
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/capi-drydock/drydock/test/chaos/check"
+)
+
+const (
+	preDrain     = "pre-drain.delete.hook.machine.cluster.x-k8s.io/drydock"
+	preTerminate = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/drydock"
+	shield       = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+)
+
+// script writes a recording by hand. Objects are named kind/name.
+type script struct {
+	now     time.Time
+	objects map[string]*unstructured.Unstructured
+	events  []check.Event
+}
+
+// newScript begins with a managed cluster at rest: the workers a, b and c with a pod of web each, which needs
+// two, and the control-plane nodes x and y. Each Machine is named like its node.
+func newScript() *script {
+	s := &script{now: time.Unix(1e9, 0), objects: map[string]*unstructured.Unstructured{}}
+	s.set("MaintenancePolicy/rules", `{}`)
+	s.set("Cluster/prod", `{"metadata": {"annotations": {"drydock.dev/managed": ""}}, "spec": {"controlPlaneRef": {"name": "cp"}, "topology": {"version": "v1"}}}`)
+	s.set("ClusterMaintenance/prod", `{"status": {"conditions": [{"type": "Observed", "status": "True"}, {"type": "RolloutHeld", "status": "False"}]}}`)
+	s.set("SomeControlPlane/cp", `{"spec": {"version": "v1"}}`)
+	s.set("MachineDeployment/workers", `{"spec": {"replicas": 3, "template": {"spec": {"version": "v1"}}}}`)
+	s.set("MachineSet/old", `{"spec": {"template": {"spec": {"version": "v1"}}}}`)
+	s.set("PodDisruptionBudget/web", `{"spec": {"selector": {"matchLabels": {"app": "web"}}}, "status": {"desiredHealthy": 2}}`)
+	for _, name := range []string{"a", "b", "c", "x", "y"} {
+		s.condition("Node/"+name, "Ready", "True")
+		s.set("Machine/"+name, `{"metadata": {"annotations": {%q: "drydock", %q: "drydock"}}, "status": {"nodeRef": {"name": %q}}}`, preDrain, preTerminate, name)
+		if name >= "x" {
+			s.set("Node/"+name, `{"metadata": {"labels": {"node-role.kubernetes.io/control-plane": ""}}}`)
+			continue
+		}
+		s.set("Machine/"+name, `{"metadata": {"labels": {"cluster.x-k8s.io/deployment-name": "workers", "cluster.x-k8s.io/set-name": "old"}}}`)
+		s.set("Pod/"+name, `{"metadata": {"labels": {"app": "web"}}, "spec": {"nodeName": %q}}`, name)
+		s.condition("Pod/"+name, "Ready", "True")
+	}
+	return s.wait(time.Hour)
+}
+
+func (s *script) wait(d time.Duration) *script {
+	s.now = s.now.Add(d)
+	return s
+}
+
+// settle lets every tolerance pass.
+func (s *script) settle() *script { return s.wait(check.Reaction + time.Second) }
+
+// set applies a JSON merge patch to an object, which need not exist.
+func (s *script) set(ref, format string, args ...any) *script {
+	kind, name, _ := strings.Cut(ref, "/")
+	object := s.objects[ref].DeepCopy()
+	if object == nil {
+		object = &unstructured.Unstructured{}
+		object.SetKind(kind)
+		object.SetName(name)
+		object.SetUID(types.UID(fmt.Sprint(len(s.events))))
+	}
+	before, err := object.MarshalJSON()
+	utilruntime.Must(err)
+	after, err := jsonpatch.MergePatch(before, fmt.Appendf(nil, format, args...))
+	utilruntime.Must(err)
+	utilruntime.Must(object.UnmarshalJSON(after))
+	s.objects[ref] = object
+	return s.record(object, false)
+}
+
+func (s *script) remove(ref string) *script {
+	s.record(s.objects[ref], true)
+	delete(s.objects, ref)
+	return s
+}
+
+func (s *script) record(object *unstructured.Unstructured, gone bool) *script {
+	kind := object.GetKind()
+	s.events = append(s.events, check.Event{
+		At: s.now, Workload: kind == "Node" || strings.HasPrefix(kind, "Pod"), Revision: uint64(len(s.events)), Gone: gone, Object: object,
+	})
+	return s.wait(time.Millisecond)
+}
+
+func (s *script) condition(ref, conditionType, status string) *script {
+	return s.set(ref, `{"status": {"conditions": [{"type": %q, "status": %q, "reason": "Because", "message": "that is why"}]}}`, conditionType, status)
+}
+
+func (s *script) annotate(ref, key, value string) *script {
+	return s.set(ref, `{"metadata": {"annotations": {%q: %q}}}`, key, value)
+}
+
+func (s *script) unannotate(ref, key string) *script {
+	return s.set(ref, `{"metadata": {"annotations": {%q: null}}}`, key)
+}
+
+func (s *script) startDeleting(ref string) *script {
+	return s.set(ref, `{"metadata": {"deletionTimestamp": "2001-01-01T00:00:00Z"}}`)
+}
+
+func (s *script) evict(pod string) *script {
+	return s.set("Pod/"+pod, `{"status": {"conditions": [{"type": "Ready", "status": "True"}, {"type": "DisruptionTarget", "reason": "EvictionByEvictionAPI"}]}}`).
+		startDeleting("Pod/" + pod)
+}
+
+func (s *script) grant(node, action, kind, name string) *script {
+	return s.set("NodeDrain/"+node, `{"spec": {"nodeName": %q, "action": %q, "requests": [{"kind": %q, "name": %q, "action": %[2]q}]}}`, node, action, kind, name)
+}
+
+func (s *script) drain(node string) *script { return s.grant(node, "Drain", "NodeMaintenance", "work") }
+
+func (s *script) drainMachine(node string) *script {
+	return s.startDeleting("Machine/"+node).grant(node, "Drain", "Machine", node)
+}
+
+func (s *script) hold() *script { return s.annotate("Cluster/prod", "drydock.dev/hold", "audit") }
+
+func (s *script) roll() *script {
+	return s.set("MachineDeployment/workers", `{"spec": {"template": {"spec": {"version": "v2"}}}}`)
+}
+
+func (s *script) upgrade() *script {
+	return s.set("SomeControlPlane/cp", `{"spec": {"version": "v2"}}`)
+}
+
+func (s *script) force(node string) *script {
+	return s.set("NodeMaintenance/work", `{"spec": {"stage": "Drain", "nodeNames": [%q], "drain": {"timeout": "30s", "onTimeout": "Force"}}}`, node)
+}
+
+func (s *script) cordon(node string, on bool) *script {
+	return s.set("Node/"+node, `{"spec": {"unschedulable": %t}}`, on)
+}

@@ -1,0 +1,147 @@
+package check
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// world is a cluster at one moment. Pods and their budgets are keyed by UID, and the rest by name.
+type world struct {
+	at time.Time
+
+	nodes      map[string]*corev1.Node
+	pods       map[string]*corev1.Pod
+	podBudgets map[string]*policyv1.PodDisruptionBudget
+
+	clusters      map[string]*clusterv1.Cluster
+	controlPlanes map[string]*controlPlane
+	deployments   map[string]*clusterv1.MachineDeployment
+	sets          map[string]*clusterv1.MachineSet
+	machines      map[string]*clusterv1.Machine
+
+	policies, reports map[string]*object
+	maintenances      map[string]*maintenance
+	// lastDrains keeps the NodeDrains that are gone, too.
+	drains, lastDrains map[string]*nodeDrain
+}
+
+func (w *world) ready(node string) bool {
+	n := w.nodes[node]
+	return n != nil && readiness(n) == corev1.ConditionTrue
+}
+
+func readiness(node *corev1.Node) corev1.ConditionStatus {
+	for _, c := range node.Status.Conditions {
+		if c.Type == corev1.NodeReady {
+			return c.Status
+		}
+	}
+	return corev1.ConditionUnknown
+}
+
+func (w *world) isControlPlane(node string) bool {
+	return w.nodes[node] != nil && metav1.HasLabel(w.nodes[node].ObjectMeta, "node-role.kubernetes.io/control-plane")
+}
+
+// empty reports whether a drain would have nothing to wait for. A dead kubelet never confirms that a pod has stopped.
+func (w *world) empty(node string) bool {
+	if w.nodes[node] == nil {
+		return true
+	}
+	for _, pod := range w.pods {
+		owner := metav1.GetControllerOf(pod)
+		stays := metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) || owner != nil && owner.Kind == "DaemonSet"
+		abandoned := pod.DeletionTimestamp != nil && readiness(w.nodes[node]) == corev1.ConditionUnknown
+		if pod.Spec.NodeName == node && !stays && !abandoned {
+			return false
+		}
+	}
+	return true
+}
+
+// drainOf returns a node's NodeDrain, or nil. Deleting one by hand does not end a drain that is under way.
+func (w *world) drainOf(node string) *nodeDrain {
+	n := w.nodes[node]
+	for name, d := range w.lastDrains {
+		if d.Spec.NodeName != node {
+			continue
+		}
+		if w.drains[name] != nil {
+			return w.drains[name]
+		}
+		if n != nil && n.Spec.Unschedulable && metav1.HasAnnotation(n.ObjectMeta, marksAnnotation) {
+			return d
+		}
+	}
+	return nil
+}
+
+// granted reports whether a node has been granted one of the actions.
+func (w *world) granted(node string, actions ...string) bool {
+	d := w.drainOf(node)
+	return d != nil && slices.Contains(actions, d.Spec.Action)
+}
+
+// deleting returns a node's Machine if that is being deleted, or nil.
+func (w *world) deleting(node string) *clusterv1.Machine {
+	for _, m := range w.machines {
+		if m.Status.NodeRef.Name == node && m.DeletionTimestamp != nil {
+			return m
+		}
+	}
+	return nil
+}
+
+func (w *world) unhealthy(machine string) bool {
+	m := w.machines[machine]
+	return m == nil || failed(m) || !w.ready(m.Status.NodeRef.Name)
+}
+
+// failed reports whether a MachineHealthCheck wants the Machine replaced.
+func failed(m *clusterv1.Machine) bool {
+	return meta.IsStatusConditionFalse(m.Status.Conditions, clusterv1.MachineHealthCheckSucceededCondition) ||
+		meta.IsStatusConditionFalse(m.Status.Conditions, clusterv1.MachineOwnerRemediatedCondition)
+}
+
+// outdated reports whether a worker's MachineDeployment has moved on to another version or template.
+func (w *world) outdated(m *clusterv1.Machine) bool {
+	set, deployment := w.sets[m.Labels[clusterv1.MachineSetNameLabel]], w.deployments[m.Labels[clusterv1.MachineDeploymentNameLabel]]
+	if set == nil || deployment == nil {
+		return false
+	}
+	has, wants := set.Spec.Template.Spec, deployment.Spec.Template.Spec
+	return has.Version != wants.Version || has.InfrastructureRef != wants.InfrastructureRef
+}
+
+func (w *world) held() bool {
+	for _, c := range w.clusters {
+		if metav1.HasAnnotation(c.ObjectMeta, holdAnnotation) {
+			return true
+		}
+	}
+	for _, m := range w.maintenances {
+		if m.active() {
+			return true
+		}
+	}
+	return false
+}
+
+// upgradePending reports whether the control plane has yet to be given a Cluster's version.
+func (w *world) upgradePending(c *clusterv1.Cluster) bool {
+	cp := w.controlPlanes[c.Spec.ControlPlaneRef.Name]
+	return cp != nil && c.Spec.Topology.IsDefined() && cp.Spec.Version != c.Spec.Topology.Version
+}
+
+// unhooked reports whether a Machine was deleted without ever having drydock's hook, which then has no say.
+func (h history) unhooked(m *clusterv1.Machine) bool {
+	return m != nil && !h.ever(func(w *world) bool {
+		return w.machines[m.Name] != nil && metav1.HasAnnotation(w.machines[m.Name].ObjectMeta, preDrainHook)
+	})
+}

@@ -1,0 +1,106 @@
+// Command chaos runs seeds of the chaos run, in a lab of its own or in the one that DRYDOCK_LAB names.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/capi-drydock/drydock/test/chaos"
+	"github.com/capi-drydock/drydock/test/lab"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "chaos:", err)
+		os.Exit(1)
+	}
+}
+
+func run() (err error) {
+	list := flag.String("seeds", "1-20", "The seeds to run, such as 7 or 1-5,9.")
+	parallel := flag.Int("parallel", 5, "How many seeds run side by side.")
+	storm := flag.Duration("storm", 90*time.Second, "The time over which a seed's work and faults are spread.")
+	flag.Parse()
+	seeds, err := parseSeeds(*list)
+	if err != nil {
+		return err
+	}
+	if *parallel < 1 || *storm < time.Second {
+		return errors.New("-parallel must be at least 1, and -storm at least 1s")
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	options := chaos.Options{Storm: *storm, Restarts: os.Getenv("DRYDOCK_LAB") == ""}
+	l, remove, err := open(ctx, options.Restarts)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		// After a failure, the files are what there is to look at.
+		if err = errors.Join(err, l.Close()); err == nil {
+			err = remove()
+		}
+	}()
+
+	var failed []string
+	for batch := range slices.Chunk(seeds, *parallel) {
+		fmt.Println("running seeds", batch)
+		for _, result := range chaos.Run(ctx, l, options, batch...) {
+			fmt.Println(result)
+			if !result.Passed() {
+				failed = append(failed, fmt.Sprint(result.Seed))
+			}
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	if len(failed) > 0 {
+		return fmt.Errorf("%d of %d seeds failed; replay them with: make chaos SEEDS=%s", len(failed), len(seeds), strings.Join(failed, ","))
+	}
+	fmt.Println("all", len(seeds), "seeds passed")
+	return nil
+}
+
+// open returns the lab, and a function that removes the files of one that is our own.
+func open(ctx context.Context, own bool) (l *lab.Lab, remove func() error, err error) {
+	if !own {
+		l, err = lab.Open(ctx)
+		return l, func() error { return nil }, err
+	}
+	dir, err := os.MkdirTemp("", "drydock-chaos-")
+	if err != nil {
+		return nil, nil, err
+	}
+	l, err = lab.Start(ctx, dir)
+	return l, func() error { return os.RemoveAll(dir) }, err
+}
+
+func parseSeeds(list string) ([]uint64, error) {
+	var seeds []uint64
+	for part := range strings.SplitSeq(list, ",") {
+		from, to, isRange := strings.Cut(part, "-")
+		if !isRange {
+			to = from
+		}
+		first, firstErr := strconv.ParseUint(from, 10, 32)
+		last, lastErr := strconv.ParseUint(to, 10, 32)
+		if firstErr != nil || lastErr != nil || last < first || last-first >= 10000 {
+			return nil, fmt.Errorf("-seeds: %q is neither a number nor a range such as 1-20, of at most 10000", part)
+		}
+		for seed := first; seed <= last; seed++ {
+			seeds = append(seeds, seed)
+		}
+	}
+	return seeds, nil
+}

@@ -1,0 +1,179 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/test/lab"
+	"github.com/capi-drydock/drydock/test/lab/proxy"
+)
+
+func processFaults(d dice) []step {
+	delay := func() time.Duration { return time.Duration(d.IntN(100)) * time.Millisecond }
+	return d.spread(
+		step{what: "kill the leader", do: strikeLeader(delay(), func(_ context.Context, _ *story, leader *lab.Replica) error {
+			leader.Kill()
+			return nil
+		})},
+		step{what: "stop the leader, which hands over", do: strikeLeader(delay(), func(_ context.Context, _ *story, leader *lab.Replica) error {
+			leader.Stop()
+			return nil
+		})},
+		step{what: "freeze the leader until another leads", do: strikeLeader(delay(), freeze)},
+	)
+}
+
+// strikeLeader strikes shortly after drydock's next write, since at most moments it is doing nothing.
+func strikeLeader(delay time.Duration, strike func(context.Context, *story, *lab.Replica) error) action {
+	return func(ctx context.Context, s *story) error {
+		leader, err := Leader(ctx, s.Drydock.Replicas...)
+		if err != nil {
+			return err
+		}
+		writing, wrote := context.WithTimeout(ctx, 5*time.Second)
+		defer wrote()
+		for _, p := range []*proxy.Proxy{s.Drydock.Proxy, s.cluster.Proxy} {
+			lift := p.Inject(proxy.Fault{Match: proxy.Match{UserAgent: "drydock", Writes: true}, Before: func(r proxy.Request) {
+				if r.Resource != "leases" {
+					wrote()
+				}
+			}})
+			context.AfterFunc(writing, lift)
+		}
+		<-writing.Done()
+		sleep(ctx, delay)
+		return strike(ctx, s, leader)
+	}
+}
+
+func freeze(ctx context.Context, s *story, leader *lab.Replica) error {
+	if err := leader.Freeze(); err != nil {
+		return errors.Join(err, leader.Thaw())
+	}
+	other := s.Drydock.Replicas[0]
+	if other == leader {
+		other = s.Drydock.Replicas[1]
+	}
+	err := lab.Until(ctx, "the other replica to lead", func(ctx context.Context) error {
+		_, err := Leader(ctx, other)
+		return err
+	})
+	// The new leader gets time to move on from what the old one knows.
+	sleep(ctx, 2*time.Second)
+	return errors.Join(err, leader.Thaw())
+}
+
+func apiFaults(d dice, restarts bool) []step {
+	steps := []step{{what: "rotate the kubeconfig", do: func(ctx context.Context, s *story) error { return s.cluster.RotateCredentials(ctx) }}}
+	for _, server := range []apiServer{management, workload} {
+		outage, name := d.between(2, 5), "the "+string(server)+" API server"
+		if !restarts {
+			steps = append(steps, step{what: name + " is down", do: server.down(outage)})
+		}
+		steps = append(steps,
+			step{what: name + " is slow", do: server.suffers(d.between(4, 8), proxy.Fault{Latency: time.Duration(200+d.IntN(600)) * time.Millisecond})},
+			step{what: name + " answers 429 and 500", do: server.suffers(d.between(4, 8),
+				proxy.Fault{Status: http.StatusTooManyRequests, Share: 0.2, Seed: d.Uint64()},
+				proxy.Fault{Status: http.StatusInternalServerError, Share: 0.3, Seed: d.Uint64()})},
+			step{what: name + " cuts its watches", do: server.cutWatches},
+		)
+	}
+	return d.spread(steps...)
+}
+
+// apiServer is an API server as one story's drydock sees it.
+type apiServer string
+
+const (
+	management apiServer = "management"
+	workload   apiServer = "workload"
+)
+
+func (a apiServer) proxy(s *story) *proxy.Proxy {
+	if a == management {
+		return s.Drydock.Proxy
+	}
+	return s.cluster.Proxy
+}
+
+func (a apiServer) down(length time.Duration) action {
+	return func(ctx context.Context, s *story) error {
+		a.proxy(s).Close()
+		sleep(ctx, length)
+		return a.proxy(s).Open()
+	}
+}
+
+func (a apiServer) suffers(length time.Duration, faults ...proxy.Fault) action {
+	return func(ctx context.Context, s *story) error {
+		lifts := make([]func(), len(faults))
+		for i, fault := range faults {
+			lifts[i] = a.proxy(s).Inject(fault)
+		}
+		sleep(ctx, length)
+		for _, lift := range lifts {
+			lift()
+		}
+		return nil
+	}
+}
+
+func (a apiServer) cutWatches(_ context.Context, s *story) error {
+	a.proxy(s).CutWatches(proxy.Match{})
+	return nil
+}
+
+func handDeletions(d dice) []step {
+	drains := step{what: "delete the NodeDrains", do: func(ctx context.Context, s *story) error {
+		return s.Client.DeleteAllOf(ctx, &v1alpha1.NodeDrain{}, client.InNamespace(s.Namespace))
+	}}
+	return d.spread(drains, drains, drains, step{what: "delete the ClusterMaintenance", do: func(ctx context.Context, s *story) error {
+		return s.Client.DeleteAllOf(ctx, &v1alpha1.ClusterMaintenance{}, client.InNamespace(s.Namespace))
+	}})
+}
+
+// restartAPIServers kills and starts both API servers of the lab, under all of its stories.
+func restartAPIServers(ctx context.Context, l *lab.Lab, d dice, stories []*story) error {
+	var errs []error
+	start := time.Now()
+	for _, restart := range d.spread(step{what: string(lab.ManagementAPIServer)}, step{what: string(lab.WorkloadAPIServer)}) {
+		sleep(ctx, time.Until(start.Add(restart.at)))
+		for _, s := range stories {
+			s.say("restart %s", restart.what)
+		}
+		errs = append(errs, l.RestartComponent(ctx, lab.Component(restart.what)))
+	}
+	return errors.Join(errs...)
+}
+
+// supervise starts each replica again when it has ended, as a kubelet would, until stop is called.
+func supervise(ctx context.Context, replicas []*lab.Replica) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	for _, r := range replicas {
+		running.Go(func() {
+			for sleep(ctx, time.Second); ctx.Err() == nil; sleep(ctx, time.Second) {
+				if r.PID() == 0 {
+					_ = r.Start(ctx) // It fails while the API server is down, and is tried again.
+				}
+			}
+		})
+	}
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

@@ -1,0 +1,157 @@
+package chaos
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/capi-drydock/drydock/test/chaos/check"
+	"github.com/capi-drydock/drydock/test/lab"
+)
+
+// Options say how seeds are run.
+type Options struct {
+	// Storm is the time over which the work and the faults are spread.
+	Storm time.Duration
+	// Restarts kills the lab's real API servers, which hits all who use it. Without it, each story's way to
+	// them is closed instead.
+	Restarts bool
+}
+
+// Result is the outcome of one seed.
+type Result struct {
+	Seed uint64
+	check.Verdict
+	// Err is whatever else went wrong: a step that failed, a panic, a request that drydock's role forbids.
+	Err error
+	// Journal is what was done, and when. Dir holds it too, with the logs and, after a failure, the recording.
+	Journal string
+	Dir     string
+	Took    time.Duration
+}
+
+// Passed reports whether the seed ran to its end and broke no rule.
+func (r Result) Passed() bool { return r.Err == nil && len(r.Violations) == 0 }
+
+func (r Result) String() string {
+	if r.Passed() {
+		return fmt.Sprintf("seed %d passed in %s: %+v", r.Seed, r.Took.Round(time.Second), r.Tally)
+	}
+	lines := []string{fmt.Sprintf("seed %d FAILED; see %s", r.Seed, r.Dir)}
+	for _, v := range r.Violations {
+		lines = append(lines, v.String())
+	}
+	if r.Err != nil {
+		lines = append(lines, r.Err.Error())
+	}
+	return strings.Join(lines, "\n  ")
+}
+
+// Run runs seeds side by side. Their storms begin together, so that a restart of an API server, which the
+// first seed times, hits none that is being set up or judged.
+func Run(ctx context.Context, l *lab.Lab, o Options, seeds ...uint64) []Result {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	start, stories, results := time.Now(), make([]*story, len(seeds)), make([]Result, len(seeds))
+	for i, seed := range seeds {
+		stories[i], results[i].Seed = &story{seed: seed, plan: newPlan(seed, o)}, seed
+	}
+	var all sync.WaitGroup
+	for i, s := range stories {
+		all.Go(func() { results[i].Err = s.setUp(ctx, l) })
+	}
+	all.Wait()
+
+	restarted := sync.OnceValue(func() error {
+		if !o.Restarts {
+			return nil
+		}
+		return restartAPIServers(ctx, l, dice{Rand: rand.New(rand.NewPCG(seeds[0], 1)), storm: o.Storm}, stories)
+	})
+	all.Go(func() { _ = restarted() }) // Each story gets the error below.
+	for i, s := range stories {
+		all.Go(func() {
+			r := &results[i]
+			if r.Err == nil {
+				r.Err = s.weather(ctx)
+			}
+			if r.Err = errors.Join(r.Err, restarted()); r.Err == nil {
+				r.Err = s.calm(ctx)
+			}
+			r.Took = time.Since(start)
+			s.conclude(ctx, r)
+		})
+	}
+	all.Wait()
+	return results
+}
+
+// conclude judges the story, keeps what is needed to understand a failure, and removes the rest.
+func (s *story) conclude(ctx context.Context, r *Result) {
+	if s.Story == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepTimeout)
+	defer cancel()
+	r.Dir, r.Journal = s.Dir, strings.Join(s.journal, "\n")+"\n"
+	errs := []error{r.Err, s.save("journal.txt", []byte(r.Journal))}
+	var events []check.Event
+	if s.recorder != nil {
+		events = s.recorder.Events()
+		errs = append(errs, s.judge(events, r))
+	}
+	if s.unsupervise != nil {
+		s.unsupervise()
+		errs = append(errs, s.misbehaviour())
+	}
+	if r.Err = errors.Join(errs...); !r.Passed() {
+		r.Err = errors.Join(r.Err, s.save("report.txt", []byte(s.Report(ctx))), s.saveEvents(events))
+	}
+	r.Err = errors.Join(r.Err, s.Close(ctx))
+}
+
+func (s *story) judge(events []check.Event, r *Result) (err error) {
+	if r.Verdict, err = check.Judge(events, time.Now(), s.limits); err != nil {
+		return err
+	}
+	unfinished, err := check.Unfinished(events, time.Now())
+	r.Violations = append(r.Violations, unfinished...)
+	if r.Tally.Drains == 0 || r.Tally.Removals == 0 || r.Tally.Releases == 0 {
+		return errors.Join(err, fmt.Errorf("the checker saw too little to judge: %+v", r.Tally))
+	}
+	return err
+}
+
+func (s *story) misbehaviour() (err error) {
+	if refused := s.Drydock.Forbidden(); len(refused) > 0 {
+		err = fmt.Errorf("drydock's roles forbid %v", refused)
+	}
+	for _, replica := range s.Drydock.Replicas {
+		if crash := replica.Crash(); crash != "" {
+			err = errors.Join(err, errors.New("drydock crashed: "+crash))
+		}
+	}
+	return err
+}
+
+func (s *story) saveEvents(events []check.Event) error {
+	var lines bytes.Buffer
+	for _, e := range events {
+		if err := json.NewEncoder(&lines).Encode(e); err != nil {
+			return err
+		}
+	}
+	return s.save("events.jsonl", lines.Bytes())
+}
+
+func (s *story) save(name string, data []byte) error {
+	return os.WriteFile(filepath.Join(s.Dir, name), data, 0o600)
+}

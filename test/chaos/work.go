@@ -1,0 +1,168 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/test/chaos/check"
+	"github.com/capi-drydock/drydock/test/lab"
+	"github.com/capi-drydock/drydock/test/lab/kubelet"
+)
+
+const (
+	controlPlane = lab.ControlPlane
+	// deleted is the way of ending a maintenance that is not a stage.
+	deleted v1alpha1.Stage = "deleted"
+)
+
+func upgrade(ctx context.Context, s *story) error { return s.cluster.Upgrade(ctx, lab.NextVersion) }
+
+func roll(group string) action {
+	return func(ctx context.Context, s *story) error { return s.cluster.ChangeTemplate(ctx, group) }
+}
+
+func scale(group string, replicas int32) action {
+	return func(ctx context.Context, s *story) error { return s.cluster.Scale(ctx, group, replicas) }
+}
+
+func hold(on bool) action {
+	return func(ctx context.Context, s *story) error {
+		return s.cluster.Update(ctx, func(c *clusterv1.Cluster) {
+			if delete(c.Annotations, v1alpha1.HoldAnnotation); on {
+				metav1.SetMetaDataAnnotation(&c.ObjectMeta, v1alpha1.HoldAnnotation, "chaos")
+			}
+		})
+	}
+}
+
+func (s *story) maintain(ctx context.Context, name string, spec v1alpha1.NodeMaintenanceSpec) error {
+	spec.ClusterName = s.cluster.Name
+	return client.IgnoreAlreadyExists(s.Client.Create(ctx, &v1alpha1.NodeMaintenance{ObjectMeta: s.Meta(name), Spec: spec}))
+}
+
+func maintainGroup(name, group string, maxDraining int) action {
+	return func(ctx context.Context, s *story) error {
+		return s.maintain(ctx, name, v1alpha1.NodeMaintenanceSpec{
+			Stage: v1alpha1.StageDrain, MaxDraining: new(intstr.FromInt(maxDraining)),
+			NodeSelector: v1alpha1.NewLabelSelector(metav1.LabelSelector{MatchLabels: map[string]string{lab.GroupLabel: group}}),
+		})
+	}
+}
+
+func maintainNodes(name string, stage v1alpha1.Stage, picks ...int) action {
+	return func(ctx context.Context, s *story) error {
+		var nodes []string
+		for _, pick := range picks {
+			node, err := s.pickNode(ctx, pick)
+			if err != nil {
+				return err
+			}
+			nodes = append(nodes, node)
+		}
+		return s.maintain(ctx, name, v1alpha1.NodeMaintenanceSpec{Stage: stage, NodeNames: slices.Compact(nodes)})
+	}
+}
+
+func maintainStubborn(name string, force bool) action {
+	return func(ctx context.Context, s *story) error {
+		pods, err := s.cluster.Pods(ctx, stubborn)
+		if err != nil || len(pods) == 0 || pods[0].Spec.NodeName == "" {
+			return err
+		}
+		spec := v1alpha1.NodeMaintenanceSpec{Stage: v1alpha1.StageDrain, NodeNames: []string{pods[0].Spec.NodeName}}
+		if force {
+			spec.Drain = v1alpha1.DrainOptions{Timeout: "5s", OnTimeout: v1alpha1.TimeoutForce}
+		}
+		return s.maintain(ctx, name, spec)
+	}
+}
+
+func handBack(maintenance string) action {
+	return func(ctx context.Context, s *story) error {
+		drains := &v1alpha1.NodeDrainList{}
+		errs := []error{s.Client.List(ctx, drains, client.InNamespace(s.Namespace))}
+		for _, d := range drains.Items {
+			if d.IsDrained() && d.Spec.Request(v1alpha1.RequestNodeMaintenance, maintenance) != nil {
+				errs = append(errs, client.IgnoreNotFound(lab.Update(ctx, s.Client, &d, func(d *v1alpha1.NodeDrain) {
+					metav1.SetMetaDataAnnotation(&d.ObjectMeta, v1alpha1.DoneAnnotation, maintenance)
+				})))
+			}
+		}
+		return errors.Join(errs...)
+	}
+}
+
+func endMaintenance(name string, how v1alpha1.Stage) action {
+	return func(ctx context.Context, s *story) error {
+		m := &v1alpha1.NodeMaintenance{ObjectMeta: s.Meta(name)}
+		if how == deleted {
+			return client.IgnoreNotFound(s.Client.Delete(ctx, m))
+		}
+		return client.IgnoreNotFound(lab.Update(ctx, s.Client, m, func(m *v1alpha1.NodeMaintenance) { m.Spec.Stage = how }))
+	}
+}
+
+func (s *story) pickNode(ctx context.Context, pick int, groups ...string) (string, error) {
+	nodes, err := s.cluster.NodeNames(ctx, groups...)
+	if len(nodes) == 0 {
+		return "", errors.Join(err, errors.New("there is no node"))
+	}
+	return nodes[pick%len(nodes)], nil
+}
+
+func failNode(pick int, state kubelet.State) action {
+	return func(ctx context.Context, s *story) error {
+		node, err := s.pickNode(ctx, pick)
+		if err != nil {
+			return err
+		}
+		return s.cluster.SetNode(ctx, node, state)
+	}
+}
+
+func healNodes(ctx context.Context, s *story) error {
+	nodes, err := s.cluster.Nodes(ctx)
+	for i := range nodes {
+		if !util.IsNodeReady(&nodes[i]) {
+			err = errors.Join(err, s.cluster.SetNode(ctx, nodes[i].Name, kubelet.Healthy))
+		}
+	}
+	return err
+}
+
+func mark(m check.Mark, pick int) step {
+	return step{what: "someone else's " + m.Name, do: func(ctx context.Context, s *story) error {
+		node, err := s.pickNode(ctx, pick, "a", "b")
+		if err != nil {
+			return err
+		}
+		return s.cluster.UpdateNode(ctx, node, m.Put)
+	}}
+}
+
+func shieldMachine(pick int) action {
+	return func(ctx context.Context, s *story) error {
+		machines, err := s.cluster.Machines(ctx)
+		if len(machines) == 0 {
+			return errors.Join(err, errors.New("there is no Machine"))
+		}
+		return lab.Update(ctx, s.Client, &machines[pick%len(machines)], func(m *clusterv1.Machine) {
+			metav1.SetMetaDataAnnotation(&m.ObjectMeta, clusterv1.MachineSkipRemediationAnnotation, "someone-else")
+		})
+	}
+}
+
+// slowToStop makes a drain last long enough for a second one beside it to be seen.
+func slowToStop(template *corev1.PodTemplateSpec) {
+	template.Annotations[kubelet.BehaviorAnnotation] = string(kubelet.SlowStop)
+	template.Spec.TerminationGracePeriodSeconds = new(int64(3))
+}
