@@ -125,6 +125,10 @@ type DrainRequest struct {
 	// +optional
 	Exemption Exemption `json:"exemption,omitempty"`
 
+	// hook is the hook at which a Machine waits. When it changes, the node is checked once more.
+	// +optional
+	Hook MachineHook `json:"hook,omitempty"`
+
 	// drain is its options, with the policies' filled in.
 	// +optional
 	Drain DrainOptions `json:"drain,omitzero"`
@@ -149,6 +153,16 @@ const (
 	ActionWait   Action = "Wait"
 	ActionCordon Action = "Cordon"
 	ActionDrain  Action = "Drain"
+)
+
+// MachineHook is one of the hooks in a Machine's deletion.
+// +kubebuilder:validation:Enum=PreDrain;PreTerminate
+type MachineHook string
+
+// The MachineHooks.
+const (
+	HookPreDrain     MachineHook = "PreDrain"
+	HookPreTerminate MachineHook = "PreTerminate"
 )
 
 // Exemption is why a deleting Machine's drain needs no place in the budgets.

@@ -120,7 +120,11 @@ func (p *pass) claimForMachine(d *deletion) {
 	}
 	d.claim = p.nodes[d.Node.Name].claim(v1alpha1.RequestMachine, d.Name, v1alpha1.ActionDrain, options)
 	if d.claim.QueuedAt.IsZero() {
-		d.claim.QueuedAt = *p.stamp()
+		d.claim.QueuedAt, d.claim.Hook = *p.stamp(), v1alpha1.HookPreDrain
+	}
+	// The changed spec voids the NodeDrain's last word, which may be from before drydock was down.
+	if d.DeletionStep() == clusterv1.MachineDeletingWaitingForPreTerminateHookReason {
+		d.claim.Hook = v1alpha1.HookPreTerminate
 	}
 }
 

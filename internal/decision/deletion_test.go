@@ -88,8 +88,11 @@ func TestADeletionFromStartToEnd(t *testing.T) {
 	w.settle()
 	g.Expect(hooks()).To(Equal([]bool{false, true}))
 
-	w.report("a0", 1)
 	w.setCondition("a0", clusterv1.MachineDeletingCondition, metav1.ConditionTrue, clusterv1.MachineDeletingWaitingForPreTerminateHookReason)
+	w.settle()
+	g.Expect(hooks()).To(Equal([]bool{false, true}), "the node has not been checked again")
+
+	w.report("a0", 1)
 	w.settle()
 	g.Expect(hooks()).To(Equal([]bool{false, true}), "a pod has arrived")
 

@@ -188,7 +188,7 @@ func (p *pass) judgeDeletion(d *deletion, v *verdict.Machine) {
 	case c.node.drained() && equality.Semantic.DeepEqual(c.node.drain.Spec.Request(c.Kind, c.Name), &c.DrainRequest):
 		// The last gate is kept until Cluster API is there, because pods can arrive while it waits for volumes.
 		v.PreDrain = false
-		v.PreTerminate = d.preTerminate && (d.preDrain || d.DeletionStep() != clusterv1.MachineDeletingWaitingForPreTerminateHookReason)
+		v.PreTerminate = d.preTerminate && c.Hook != v1alpha1.HookPreTerminate
 		say(true, string(v1alpha1.NodeDrained), fmt.Sprintf("Node %s is empty", c.node.Name))
 	default:
 		name := "NodeDrain " + v1alpha1.NodeDrainName(p.Cluster.Name, c.node.Name)

@@ -185,6 +185,13 @@ spec:
                       - Unhealthy
                       - Empty
                       type: string
+                    hook:
+                      description: hook is the hook at which a Machine waits. When
+                        it changes, the node is checked once more.
+                      enum:
+                      - PreDrain
+                      - PreTerminate
+                      type: string
                     kind:
                       description: kind is the kind of the object that asks.
                       enum:
