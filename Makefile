@@ -5,11 +5,59 @@ SHELL := /usr/bin/env bash
 .DEFAULT_GOAL := help
 export CGO_ENABLED := 0
 
+TOOL := go run ./test/lab/cmd/tool
+BUILD := hack/build.sh
 CONTROLLER_GEN := go tool -modfile=hack/tools/controller-gen/go.mod controller-gen
 
 .PHONY: help
 help: ## List the targets.
-	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{printf "  %-12s %s\n", $$1, $$2}'
+	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{printf "  %-12s %s\n", $$1, $$2}'
+
+.PHONY: demo
+demo: ## Watch an upgrade wait for a maintenance and then roll, on the real Cluster API.
+	@exec "$$($(BUILD) ./test/lab/cmd/demo)"
+
+.PHONY: lab
+lab: ## Leave the lab running with drydock and a sample cluster, until Ctrl-C.
+	@exec "$$($(BUILD) ./test/lab/cmd/lab)"
+
+# The specs mostly wait for Cluster API, so more of them run side by side than there are cores.
+PROCS ?= 8
+# The race detector needs a C compiler. RACE= turns it off.
+RACE ?= $(shell command -v "$$(go env CC)")
+
+.PHONY: test
+test: test-unit test-e2e ## Run every test.
+
+.PHONY: test-unit
+test-unit: ## Run the tests that need no lab.
+	go test $$(go list ./... | grep -v /test/e2e)
+
+.PHONY: test-e2e
+test-e2e: ## Run the specs against the lab. FOCUS='some words' picks some.
+	DRYDOCK_RACE=$(if $(RACE),1) "$$($(TOOL) ginkgo)" --procs=$(PROCS) --timeout=40m --fail-on-empty --silence-skips --focus='$(FOCUS)' ./test/e2e
+
+BENCH ?= .
+
+.PHONY: bench
+bench: ## Measure speed, memory and writes. BENCH=Drain picks some.
+	go test -p=1 -run='^$$' -bench='$(BENCH)' ./internal/...
+	go test -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=90m -v ./test/bench
+
+.PHONY: lint
+lint: ## Run the compiler, go vet and golangci-lint on all code.
+	lint="$$($(TOOL) golangci-lint)"; for module in . hack/release; do \
+		(cd $$module && go build -o /dev/null ./... && go vet ./... && "$$lint" run --config "$(CURDIR)/.golangci.yml") || exit; \
+	done
+
+.PHONY: generate
+generate: generate-api generate-rbac generate-docs ## Write the CRDs, the role, the deep copies and the API reference anew.
+	go mod tidy
+
+.PHONY: verify
+verify: ## Fail if a generated file is not current.
+	@state() { git status --porcelain; git diff; }; before="$$(state)"; $(MAKE) generate; \
+	if [ "$$(state)" != "$$before" ]; then git status --short; echo 'Generated files were not current: commit what make generate wrote.'; exit 1; fi
 
 .PHONY: generate-api
 generate-api:
@@ -21,7 +69,7 @@ generate-rbac:
 
 .PHONY: generate-docs
 generate-docs:
-	"$$(go run ./test/lab/cmd/tool crd-ref-docs)" --source-path api/v1alpha1 --config hack/api-docs.yaml --renderer markdown --log-level ERROR --output-path docs/api.tmp
+	"$$($(TOOL) crd-ref-docs)" --source-path api/v1alpha1 --config hack/api-docs.yaml --renderer markdown --log-level ERROR --output-path docs/api.tmp
 	{ echo '<!-- Generated from api/v1alpha1 by make generate-docs. -->'; sed -e 's/Optional: \\{\\} <br \/>//' -e 's/Required: \\{\\}/Required/' docs/api.tmp; } | cat -s >docs/api.md
 	rm docs/api.tmp
 
@@ -41,4 +89,4 @@ PARALLEL ?= 5
 
 .PHONY: chaos
 chaos: ## Run the seeded chaos run. SEEDS=7 replays one.
-	go run ./test/chaos/cmd/chaos -seeds $(SEEDS) -parallel $(PARALLEL)
+	@exec "$$($(BUILD) ./test/chaos/cmd/chaos)" -seeds $(SEEDS) -parallel $(PARALLEL)
