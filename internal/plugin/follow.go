@@ -64,13 +64,12 @@ func (s *session) watch(ctx context.Context, m *v1alpha1.NodeMaintenance) error 
 	return s.poll(ctx, m, func() (bool, error) {
 		drains = s.readDrains(ctx, m, drains)
 		progress.Update(m, drains, time.Now())
-		if done, exit := drainOutcome(m, drains, time.Now()); exit != nil {
+		done, exit := drainOutcome(m, drains, time.Now())
+		if exit != nil {
 			return true, exit
-		} else if done {
-			return true, nil
 		}
 		silence.check(ctx, m)
-		return false, nil
+		return done, nil
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -116,6 +117,10 @@ func (s *session) clusters(ctx context.Context, load loader) ([]snapshot.Cluster
 	if err != nil {
 		return nil, err
 	}
+	return s.narrow(all)
+}
+
+func (s *session) narrow(all *snapshot.Snapshot) ([]snapshot.Cluster, error) {
 	if s.cluster == "" {
 		return all.All(), nil
 	}
@@ -125,11 +130,21 @@ func (s *session) clusters(ctx context.Context, load loader) ([]snapshot.Cluster
 
 // find returns the one thing that an argument names.
 func (s *session) find(ctx context.Context, load loader, arg string, kinds ...snapshot.Kind) (snapshot.Target, error) {
-	clusters, err := s.clusters(ctx, load)
+	all, err := load(ctx, s.client, s.namespace)
+	if err != nil {
+		return snapshot.Target{}, err
+	}
+	clusters, err := s.narrow(all)
 	if err != nil {
 		return snapshot.Target{}, err
 	}
 	target, err := snapshot.Find(clusters, arg, kinds...)
+	if errors.Is(err, snapshot.ErrNotFound) && slices.Contains(kinds, snapshot.KindMaintenance) {
+		// A mistyped clusterName is just what someone would ask about.
+		if orphan, err := snapshot.Find(all.Absent(), arg, snapshot.KindMaintenance); err == nil {
+			return orphan, nil
+		}
+	}
 	return target, s.located(err)
 }
 

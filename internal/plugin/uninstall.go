@@ -77,7 +77,7 @@ func (s *session) uninstall(ctx context.Context, options uninstall.Options) erro
 	case options.DryRun:
 		s.out.Linef(view.Normal, "%s to make, once drydock has been stopped.", text.Count(changes, "change"))
 	default:
-		s.out.Linef(view.Good, "Nothing that drydock has set is left in %s.", scope)
+		s.out.Linef(view.Good, "No hook, mark or condition of drydock's is left in %s.", scope)
 	}
 	return nil
 }

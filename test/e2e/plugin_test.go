@@ -90,6 +90,12 @@ var _ = Describe("kubectl drydock", Ordered, Label("plugin"), func() {
 		Expect(operator.run(ctx, 1, "done", web)).To(ContainSubstring("not found"))
 		Expect(maintenances(ctx)).To(BeEmpty())
 		Expect(recorder.MaxCordoned()).To(BeZero())
+
+		By("a manifest having the wrong cluster")
+		typo := &v1alpha1.NodeMaintenance{ObjectMeta: story.Meta("typo"), Spec: v1alpha1.NodeMaintenanceSpec{ClusterName: "dev", NodeNames: []string{web}}}
+		Expect(story.Client.Create(ctx, typo)).To(Succeed())
+		Eventually(ctx, why).WithArguments(typo.Name).Should(ContainSubstring("Cluster dev"))
+		Expect(story.Client.Delete(ctx, typo)).To(Succeed())
 	})
 
 	It("gives a viewer no way to drain, and an operator none to uninstall", func(ctx context.Context) {

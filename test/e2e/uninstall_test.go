@@ -152,7 +152,7 @@ var _ = Describe("kubectl drydock uninstall", Ordered, Label("uninstall"), func(
 		Expect(story.Kubectl(ctx, "get", "drydock", "--output=name")).To(Equal("nodemaintenance.drydock.dev/rewire\n"))
 		Expect(fetch(story.Client, &v1alpha1.NodeMaintenance{ObjectMeta: story.Meta("rewire")})(ctx)).To(And(
 			HaveField("Spec.Stage", v1alpha1.StageComplete), HaveField("Finalizers", BeEmpty())))
-		Expect(admin.run(ctx, 0, confined...)).To(HavePrefix("Nothing that drydock has set is left"))
+		Expect(admin.run(ctx, 0, confined...)).To(HavePrefix("No hook, mark or condition"))
 	})
 
 	It("leaves a cluster whose Machines can be deleted and whose topology is reconciled", func(ctx context.Context) {

@@ -136,6 +136,18 @@ func (s *Snapshot) All() []Cluster {
 	return clusters
 }
 
+// Absent returns a stand-in for each Cluster that a NodeMaintenance names and that does not exist.
+func (s *Snapshot) Absent() []Cluster {
+	var absent []Cluster
+	for _, m := range s.Maintenances {
+		if find(s.Clusters, func(c *clusterv1.Cluster) bool { return c.Namespace == m.Namespace && c.Name == m.Spec.ClusterName }) == nil {
+			standIn := &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Spec.ClusterName}}
+			absent = append(absent, Cluster{Cluster: standIn, Maintenances: []v1alpha1.NodeMaintenance{m}})
+		}
+	}
+	return absent
+}
+
 // Condition returns a condition of the cluster's ClusterMaintenance, or the zero value.
 func (c Cluster) Condition(conditionType string) metav1.Condition {
 	if c.Summary == nil {

@@ -24,6 +24,8 @@ func (e *explainer) maintenance(m *v1alpha1.NodeMaintenance) Step {
 		return step
 	case !m.IsActive():
 		step.Message = fmt.Sprintf("%s, so it holds nothing", m.Status.Phase)
+	case m.Spec.Stage == v1alpha1.StageCordon:
+		step.Message = fmt.Sprintf("%s, %d of %s cordoned", m.Status.Phase, m.Status.Counts.Cordoned, text.Count(m.Status.Counts.Selected, "node"))
 	default:
 		step.Message = fmt.Sprintf("%s, %d of %s drained", m.Status.Phase, m.Status.Counts.Drained, text.Count(m.Status.Counts.Selected, "node"))
 		if m.Status.Counts.Done > 0 {
@@ -33,7 +35,12 @@ func (e *explainer) maintenance(m *v1alpha1.NodeMaintenance) Step {
 	if m.Spec.Reason != "" {
 		step.Message += fmt.Sprintf(" (%s)", m.Spec.Reason)
 	}
-	step.Causes = append(troubles(m), e.nodesOf(m)...)
+	lost := slices.DeleteFunc(slices.Clone(m.Status.Nodes), func(n v1alpha1.MaintenanceNode) bool {
+		return n.Phase != v1alpha1.NodeGaveUp && n.Phase != v1alpha1.NodeMissing
+	})
+	step.Causes = slices.Concat(troubles(m), e.nodesOf(m), limit(lost, "nodes that were given up or are missing", func(n v1alpha1.MaintenanceNode) Step {
+		return Step{Kind: "Node", Name: n.Name, Reason: string(n.Phase), Message: with(string(n.Phase), n.Message)}
+	}))
 	return step
 }
 

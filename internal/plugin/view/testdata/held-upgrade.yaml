@@ -25,7 +25,8 @@ maintenances:
     observedGeneration: 2
     phase: Draining
     startedAt: "2027-03-01T09:00:00Z"
-    counts: {selected: 4, drained: 1, draining: 1, pending: 2}
+    counts: {selected: 5, drained: 1, draining: 1, pending: 2, gaveUp: 1}
+    nodes: [{name: e, phase: GaveUp, message: its drain timed out}]
     conditions:
     - {type: Blocked, status: "True", reason: DrainBlocked, observedGeneration: 2}
     - {type: Overdue, status: "True", reason: Overdue, message: Expected to end by 11:00, observedGeneration: 2}
