@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -169,19 +170,34 @@ var _ = Describe("A drain", Label("drain"), Ordered, ContinueOnFailure, func() {
 		Expect(site.recorder.Evictions()).To(HaveLen(2))
 	})
 
-	It("leaves a paused cluster alone", func(ctx context.Context) {
+	It("leaves the node of a paused Machine alone", func(ctx context.Context) {
 		site.deploy(ctx, lab.App{Name: "resting", MaxUnavailable: "0"})
 		site.drain(ctx, defaults)
 		Eventually(ctx, site.nodeDrain).Should(drainBlocked())
-		pause := func(paused bool) {
-			must(site.Story.Kubectl(ctx, "patch", "cluster", site.Name, "--type=merge", "-p", fmt.Sprintf(`{"spec":{"paused":%t}}`, paused)))
-		}
-		pause(true)
+		machine := must(site.MachineOf(ctx, site.node)).Name
+		must(site.Story.Kubectl(ctx, "annotate", "machine", machine, clusterv1.PausedAnnotation+"="))
 		Eventually(ctx, site.nodeDrain).Should(site.blocker("", v1alpha1.BlockerSuspended, "paused"))
 		site.relax(ctx, "resting")
 		Consistently(ctx, site.recorder.Removals).Should(BeEmpty())
-		pause(false)
+		must(site.Story.Kubectl(ctx, "annotate", "machine", machine, clusterv1.PausedAnnotation+"-"))
 		Eventually(ctx, site.nodeDrain).Should(drainDone())
+	})
+
+	It("counts the pods of a Machine that waits, and leaves none that Cluster API's drain would hang on", func(ctx context.Context) {
+		node := site.nodes[1]
+		site.deploy(ctx, lab.App{Name: "holder", MaxUnavailable: "0"},
+			lab.App{Name: "export", Kind: lab.BarePods, On: []string{node}, Edit: drainLabel(clusterv1.PodDrainLabel, "wait-completed")})
+		must(site.Story.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: one},
+  spec: {clusterSelector: {}, budgets: [{maxDraining: 1}]}}`))
+		site.drain(ctx, defaults)
+		Eventually(ctx, site.nodeDrain).Should(drainBlocked())
+		machine := must(site.MachineOf(ctx, node))
+		Expect(site.Story.Client.Delete(ctx, machine)).To(Succeed())
+		Eventually(ctx, site.drainOf(node)).Should(And(HaveField("Status.Phase", v1alpha1.NodePending), HaveField("Status.Pods", Equal(&v1alpha1.PodCounts{Remaining: 1}))))
+
+		Expect(site.SetPod(ctx, "export-0", kubelet.Succeed)).To(Succeed())
+		Eventually(ctx, site.Machines).WithArguments("a").ShouldNot(ContainElement(HaveField("Name", machine.Name)))
+		Expect(site.evictionCalls("export-0")).To(HaveLen(1))
 	})
 
 	It("stops waiting for the pods of a dead kubelet, and deletes none by force", func(ctx context.Context) {

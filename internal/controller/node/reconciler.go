@@ -132,8 +132,9 @@ func (p *pass) act(ctx context.Context, conn *workload.Connection, node *corev1.
 		restoring = evict.RestoreAll(ctx, conn.Client, node.Name)
 		surge = restoring != nil
 	}
-	if node, err = p.edit(ctx, conn, node, wanted(p.verdict, terms, surge)); err != nil {
-		return progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerNodeUpdateFailed, drain.Standing, err.Error(),
+	edited, err := p.edit(ctx, conn, node, wanted(p.verdict, terms, surge))
+	if err != nil {
+		return progress{uncordoned: !node.Spec.Unschedulable, trouble: new(drain.NodeBlocker(v1alpha1.BlockerNodeUpdateFailed, drain.Standing, err.Error(),
 			"check the cluster's API server, and what admission allows on Nodes"))}, err
 	}
 	if restoring != nil {
@@ -143,7 +144,7 @@ func (p *pass) act(ctx context.Context, conn *workload.Connection, node *corev1.
 	if p.run == nil || !settled {
 		return progress{unchanged: action(p.verdict) == v1alpha1.ActionDrain}, nil
 	}
-	return p.advance(ctx, node, terms), nil
+	return p.advance(ctx, edited, terms), nil
 }
 
 func (p *pass) lookAgain(t time.Time) {

@@ -29,6 +29,8 @@ type progress struct {
 	gone bool
 	// trouble is why the pass could not do its work.
 	trouble *drain.Blocker
+	// uncordoned is whether the trouble leaves the node open to new pods.
+	uncordoned bool
 	// unchanged means that the pass has nothing to say, and another will follow.
 	unchanged bool
 }
@@ -52,7 +54,7 @@ func (f progress) blockers() []drain.Blocker {
 // nextStatus returns the status of a verdict's NodeDrain.
 func nextStatus(current v1alpha1.NodeDrainStatus, v verdict.Node, found progress) v1alpha1.NodeDrainStatus {
 	d := v.Drain
-	if found.trouble != nil && current.Phase == v1alpha1.NodeDrained && d.Spec.Action == v1alpha1.ActionDrain {
+	if found.trouble != nil && !found.uncordoned && current.Phase == v1alpha1.NodeDrained && d.Spec.Action == v1alpha1.ActionDrain {
 		// The node was found empty and is still cordoned. Its observedGeneration says as of when.
 		return current
 	}
@@ -96,7 +98,7 @@ func phase(current v1alpha1.NodePhase, v verdict.Node, found progress) v1alpha1.
 		return v1alpha1.NodeDrained
 	case spec.Action == v1alpha1.ActionDrain:
 		return v1alpha1.NodeDraining
-	case spec.Action == v1alpha1.ActionCordon && (found.trouble == nil || current == v1alpha1.NodeCordoned):
+	case spec.Action == v1alpha1.ActionCordon && (found.trouble == nil || current == v1alpha1.NodeCordoned && !found.uncordoned):
 		return v1alpha1.NodeCordoned
 	default:
 		return v1alpha1.NodePending

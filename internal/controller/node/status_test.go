@@ -71,7 +71,10 @@ func TestADrainedNodeThatCannotBeSeenStaysDrainedAsOfItsGeneration(t *testing.T)
 	v := grant("Drain")
 	drained := nextStatus(v1alpha1.NodeDrainStatus{}, v, withPods())
 	v.Drain.Generation++
-	NewWithT(t).Expect(nextStatus(drained, v, notObserved(errors.New("down")))).To(Equal(drained))
+	found := notObserved(errors.New("down"))
+	NewWithT(t).Expect(nextStatus(drained, v, found)).To(Equal(drained))
+	found.uncordoned = true
+	NewWithT(t).Expect(nextStatus(drained, v, found).Phase).To(Equal(v1alpha1.NodeDraining), "unless its cordon is gone")
 }
 
 func TestOnlyCountsAndPassingBlockersCanWait(t *testing.T) {
