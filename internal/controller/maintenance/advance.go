@@ -32,10 +32,11 @@ func advance(v view) step {
 	var s step
 	rec, fits := record.Read(v.m)
 	if !fits {
+		// The status tells an edited maintenance, which has ended, from a copy, which never began.
+		if last, ok := record.Last(v.m); ok && last.StartedAt.Equal(v.m.Status.StartedAt) {
+			s.end(v, &last)
+		}
 		rec, fits = restore(v)
-	}
-	if last, ok := record.Last(v.m); !fits && ok && last.StartedAt.Equal(v.m.Status.StartedAt) {
-		s.end(v, &last)
 	}
 
 	switch {

@@ -9,10 +9,12 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/callback"
@@ -32,10 +34,9 @@ type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 // SetupWithManager adds the reconciler to a manager that has not started.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
-	now := func(key types.NamespacedName) { r.waker.after(key, 0) }
 	r.events = mgr.GetEventRecorder("drydock")
-	r.callbacks = callback.NewDispatcher(mgr.GetAPIReader(), &r.CallbackHosts, now)
-	r.planner = newPlanner(newLoader(r.Client, mgr.GetAPIReader()).load, now)
+	r.callbacks = callback.NewDispatcher(mgr.GetAPIReader(), &r.CallbackHosts, r.wakeOne)
+	r.planner = newPlanner(newLoader(r.Client, mgr.GetAPIReader()).load, func(key types.NamespacedName) { r.waker.after(key, 0) })
 	r.Clusters.OnChange(func(cluster types.NamespacedName, _ string) { r.wake(context.Background(), cluster) })
 
 	ofCluster := handler.Funcs{
@@ -45,7 +46,13 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}
 	return ctrl.NewControllerManagedBy(mgr).
 		Named("maintenance").
-		For(&v1alpha1.NodeMaintenance{}).
+		For(&v1alpha1.NodeMaintenance{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		// Answering its own writes at once would undo the delay: a busy drain always has news by then.
+		Watches(&v1alpha1.NodeMaintenance{}, handler.Funcs{
+			UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ queue) {
+				r.wakeOne(client.ObjectKeyFromObject(e.ObjectNew))
+			},
+		}).
 		Watches(&v1alpha1.NodeDrain{}, ofCluster).
 		Watches(&v1alpha1.ClusterMaintenance{}, ofCluster).
 		Watches(&clusterv1.Cluster{}, ofCluster).
@@ -62,9 +69,19 @@ func (r *Reconciler) wake(ctx context.Context, cluster types.NamespacedName) {
 		ctrl.LoggerFrom(ctx).Error(err, "Listing NodeMaintenances failed", "Cluster", cluster)
 	}
 	for i := range list.Items {
-		m := &list.Items[i]
-		r.waker.after(client.ObjectKeyFromObject(m), min(time.Duration(m.Status.Counts.Selected)*delayPerNode, maxDelay))
+		r.waker.after(client.ObjectKeyFromObject(&list.Items[i]), delay(&list.Items[i]))
 	}
+}
+
+// wakeOne queues a maintenance.
+func (r *Reconciler) wakeOne(key types.NamespacedName) {
+	var m v1alpha1.NodeMaintenance
+	_ = r.Client.Get(context.Background(), key, &m, client.UnsafeDisableDeepCopy) // Then there is no delay.
+	r.waker.after(key, delay(&m))
+}
+
+func delay(m *v1alpha1.NodeMaintenance) time.Duration {
+	return min(time.Duration(m.Status.Counts.Selected)*delayPerNode, maxDelay)
 }
 
 // waker is a source that queues a maintenance after a delay. Before the controller starts it does
@@ -82,8 +99,8 @@ func (w *waker) Start(_ context.Context, q queue) error {
 // String names the source in the controller's log.
 func (w *waker) String() string { return "waker" }
 
-func (w *waker) after(key types.NamespacedName, delay time.Duration) {
+func (w *waker) after(key types.NamespacedName, wait time.Duration) {
 	if q := w.queue.Load(); q != nil {
-		(*q).AddAfter(ctrl.Request{NamespacedName: key}, delay)
+		(*q).AddAfter(ctrl.Request{NamespacedName: key}, wait)
 	}
 }
