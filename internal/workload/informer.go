@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,16 @@ import (
 
 // ErrNotSynced is the error of an Informer that has not finished loading, and has met no other error.
 var ErrNotSynced = errors.New("not loaded yet")
+
+var errWatchEnded = errors.New("the watch has ended, and no new one has begun")
+
+const (
+	// renewal is how long a view counts as current after its watch has ended. A watch that has only timed
+	// out is renewed at once. After any other end, client-go backs off for up to a minute and tells nobody.
+	renewal = 2 * time.Second
+	// catchUp is how long a new watch is given to deliver what was missed, before the view counts as current again.
+	catchUp = time.Second
+)
 
 // InformerOptions describe an Informer.
 type InformerOptions struct {
@@ -41,6 +52,8 @@ type Informer struct {
 
 	mu  sync.Mutex
 	err error
+	// changes counts the calls of report and reportLater. Each calls off what an earlier one has put off.
+	changes int
 }
 
 // StartInformer runs an Informer until ctx ends.
@@ -61,10 +74,19 @@ func StartInformer(ctx context.Context, o InformerOptions) (*Informer, error) {
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			w, err := source.WatchWithContext(ctx, options)
 			// A server that cannot stream lists refuses the attempt, and is then asked for a plain list.
-			if options.SendInitialEvents == nil || !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
-				i.report(err)
+			if options.SendInitialEvents != nil && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) {
+				return nil, err
 			}
-			return w, err
+			if err != nil {
+				i.report(err)
+				return nil, err
+			}
+			if i.informer.HasSynced() && !errors.Is(i.Err(), ErrNotSynced) {
+				i.reportLater(ctx, catchUp, nil)
+			} else {
+				i.report(nil)
+			}
+			return &notingWatch{Interface: w, stopped: sync.OnceFunc(func() { i.reportLater(ctx, renewal, errWatchEnded) })}, nil
 		},
 	}, o.Example, 0, cache.Indexers{})
 	i.Store = i.informer.GetStore()
@@ -101,12 +123,45 @@ func (i *Informer) Err() error {
 	return i.err
 }
 
-func (i *Informer) report(err error) {
+func (i *Informer) report(err error) { i.settle(i.nextChange(), err) }
+
+// reportLater reports err after a delay, unless something else is reported first.
+func (i *Informer) reportLater(ctx context.Context, delay time.Duration, err error) {
+	change := i.nextChange()
+	time.AfterFunc(delay, func() {
+		if ctx.Err() == nil {
+			i.settle(change, err)
+		}
+	})
+}
+
+func (i *Informer) nextChange() int {
 	i.mu.Lock()
-	changed := (i.err == nil) != (err == nil) || errors.Is(i.err, ErrNotSynced)
-	i.err = err
+	defer i.mu.Unlock()
+	i.changes++
+	return i.changes
+}
+
+func (i *Informer) settle(change int, err error) {
+	i.mu.Lock()
+	changed := false
+	if change == i.changes {
+		changed = (i.err == nil) != (err == nil) || errors.Is(i.err, ErrNotSynced)
+		i.err = err
+	}
 	i.mu.Unlock()
 	if changed {
 		i.onHealth()
 	}
+}
+
+// notingWatch tells when the informer has stopped reading it.
+type notingWatch struct {
+	watch.Interface
+	stopped func()
+}
+
+func (w *notingWatch) Stop() {
+	w.Interface.Stop()
+	w.stopped()
 }
