@@ -17,8 +17,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -72,10 +73,10 @@ func BenchmarkDrain(b *testing.B) {
 		for _, latency := range []time.Duration{0, 50 * time.Millisecond} {
 			b.Run(fmt.Sprintf("%s/latency=%s", load.name, latency), func(b *testing.B) {
 				g, ctx := NewWithT(b), b.Context()
+				defer func() { g.Expect(eachTrial(trials, func(t *trial) error { return t.reset(ctx) })).To(Succeed()) }()
 				g.Expect(eachTrial(trials, func(t *trial) error { return t.load(ctx, load.deployments, load.app) })).To(Succeed())
 				g.Expect(race(ctx, trials, latency)).To(Succeed())
 				reportTrials(b, trials)
-				g.Expect(eachTrial(trials, func(t *trial) error { return t.reset(ctx) })).To(Succeed())
 			})
 		}
 	}
@@ -178,36 +179,51 @@ func race(ctx context.Context, trials []*trial, latency time.Duration) error {
 func (t *trial) measure(ctx context.Context, latency time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
-	// From the API server's cache: a watch that had to catch up with etcd first might refuse to start.
-	w, err := t.Client.Watch(ctx, &corev1.PodList{}, client.MatchingFields{"spec.nodeName": t.node}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+	emptied, err := t.whenEmptied(ctx)
 	if err != nil {
 		return err
 	}
-	defer w.Stop()
-	var start time.Time
-	asked, left := make(chan error, 1), 0
 	defer t.Proxy.Inject(proxy.Fault{Latency: latency})()
-	for event := range w.ResultChan() {
-		switch event.Type { //nolint:exhaustive // The others change no count.
-		case watch.Added:
-			if left++; left == t.pods && start.IsZero() {
-				t.Proxy.Reset()
-				start = time.Now()
-				go func() { asked <- t.ask(t, ctx) }()
-			}
-		case watch.Deleted:
-			if left--; left == 0 {
-				evictions := t.Proxy.Requests(proxy.Match{Subresource: "eviction"})
-				if len(evictions) < t.pods {
-					return fmt.Errorf("%s evicted only %d of %d pods", t.Name, len(evictions), t.pods)
-				}
-				t.took, t.lead = time.Since(start), evictions[0].Time.Sub(start)
-				t.evictions, t.requests = len(evictions), len(t.Proxy.Requests(proxy.Match{UserAgent: t.userAgent()}))
-				return <-asked
-			}
-		}
+	t.Proxy.Reset()
+	start := time.Now()
+	if err := t.ask(t, ctx); err != nil {
+		return err
 	}
-	return errors.Join(fmt.Errorf("%s left %d pods on its node", t.Name, left), ctx.Err())
+	select {
+	case end := <-emptied:
+		evictions := t.Proxy.Requests(proxy.Match{Subresource: "eviction"})
+		if len(evictions) < t.pods {
+			return fmt.Errorf("%s evicted only %d of %d pods", t.Name, len(evictions), t.pods)
+		}
+		t.took, t.lead = end.Sub(start), evictions[0].Time.Sub(start)
+		t.evictions, t.requests = len(evictions), len(t.Proxy.Requests(proxy.Match{UserAgent: t.userAgent()}))
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("%s has not emptied its node: %w", t.Name, ctx.Err())
+	}
+}
+
+// whenEmptied watches the node past the proxy, and yields the time at which its last pod goes.
+func (t *trial) whenEmptied(ctx context.Context) (<-chan time.Time, error) {
+	clientset, err := kubernetes.NewForConfig(t.Config)
+	if err != nil {
+		return nil, err
+	}
+	emptied, left := make(chan time.Time, 1), t.pods
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewListWatchFromClient(clientset.CoreV1().RESTClient(), "pods", t.Namespace, fields.OneTermEqualSelector("spec.nodeName", t.node)),
+		ObjectType:    &corev1.Pod{},
+		Handler: cache.ResourceEventHandlerFuncs{DeleteFunc: func(any) {
+			if left--; left == 0 {
+				emptied <- time.Now()
+			}
+		}},
+	})
+	go informer.RunWithContext(ctx)
+	if !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
+		return nil, ctx.Err()
+	}
+	return emptied, nil
 }
 
 // userAgent tells the drainer's requests from those of Cluster API, which visits every cluster.
