@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,59 +15,60 @@ import (
 	"github.com/capi-drydock/drydock/test/lab/proxy"
 )
 
+// lull is how long a fault waits for drydock to be in the middle of something.
+const lull = 10 * time.Second
+
 func processFaults(d dice) []step {
 	delay := func() time.Duration { return time.Duration(d.IntN(100)) * time.Millisecond }
 	return d.spread(
-		step{what: "kill the leader", do: strikeLeader(delay(), func(_ context.Context, _ *story, leader *lab.Replica) error {
-			leader.Kill()
-			return nil
-		})},
-		step{what: "stop the leader, which hands over", do: strikeLeader(delay(), func(_ context.Context, _ *story, leader *lab.Replica) error {
-			leader.Stop()
-			return nil
-		})},
-		step{what: "freeze the leader until another leads", do: strikeLeader(delay(), freeze)},
+		step{what: "kill the leader", do: strikeLeader(delay(), (*lab.Replica).Kill)},
+		step{what: "stop the leader, which hands over", do: strikeLeader(delay(), (*lab.Replica).Stop)},
+		step{what: "freeze the leader until another leads", do: strikeLeader(delay(), nil)},
 	)
 }
 
-// strikeLeader strikes shortly after drydock's next write, since at most moments it is doing nothing.
-func strikeLeader(delay time.Duration, strike func(context.Context, *story, *lab.Replica) error) action {
+// strikeLeader ends the leader, or without a way to do so freezes it, and returns when there is a new one.
+func strikeLeader(delay time.Duration, end func(*lab.Replica)) action {
 	return func(ctx context.Context, s *story) error {
 		leader, err := Leader(ctx, s.Drydock.Replicas...)
 		if err != nil {
 			return err
 		}
-		writing, wrote := context.WithTimeout(ctx, 5*time.Second)
-		defer wrote()
-		for _, p := range []*proxy.Proxy{s.Drydock.Proxy, s.cluster.Proxy} {
-			lift := p.Inject(proxy.Fault{Match: proxy.Match{UserAgent: "drydock", Writes: true}, Before: func(r proxy.Request) {
-				if r.Resource != "leases" {
-					wrote()
-				}
-			}})
-			context.AfterFunc(writing, lift)
-		}
-		<-writing.Done()
+		s.awaitDrainWrite(ctx)
 		sleep(ctx, delay)
-		return strike(ctx, s, leader)
+		s.say("  the leader is struck")
+		s.clock.setSlow(true)
+		defer s.clock.setSlow(false)
+		if end != nil {
+			end(leader)
+			return awaitLeader(ctx, s.Drydock.Replicas...)
+		}
+		others := slices.DeleteFunc(slices.Clone(s.Drydock.Replicas), func(r *lab.Replica) bool { return r == leader })
+		if err = leader.Freeze(); err == nil {
+			err = awaitLeader(ctx, others...)
+			// The new leader gets time to move on from what the old one knows.
+			sleep(ctx, 2*time.Second)
+		}
+		return errors.Join(err, leader.Thaw())
 	}
 }
 
-func freeze(ctx context.Context, s *story, leader *lab.Replica) error {
-	if err := leader.Freeze(); err != nil {
-		return errors.Join(err, leader.Thaw())
-	}
-	other := s.Drydock.Replicas[0]
-	if other == leader {
-		other = s.Drydock.Replicas[1]
-	}
-	err := lab.Until(ctx, "the other replica to lead", func(ctx context.Context) error {
-		_, err := Leader(ctx, other)
+// awaitDrainWrite returns as drydock sends its next write of a Node, a pod or a NodeDrain, or after a lull.
+func (s *story) awaitDrainWrite(ctx context.Context) {
+	ctx, wrote := context.WithTimeout(ctx, lull)
+	defer wrote()
+	fault := proxy.Fault{Match: proxy.Match{UserAgent: "drydock", Writes: true}, Before: func(proxy.Request) { wrote() }}
+	defer s.cluster.Proxy.Inject(fault)()
+	fault.Resource = "nodedrains"
+	defer s.Drydock.Proxy.Inject(fault)()
+	<-ctx.Done()
+}
+
+func awaitLeader(ctx context.Context, replicas ...*lab.Replica) error {
+	return lab.Until(ctx, "a new leader", func(ctx context.Context) error {
+		_, err := Leader(ctx, replicas...)
 		return err
 	})
-	// The new leader gets time to move on from what the old one knows.
-	sleep(ctx, 2*time.Second)
-	return errors.Join(err, leader.Thaw())
 }
 
 func apiFaults(d dice, restarts bool) []step {
@@ -131,6 +133,7 @@ func (a apiServer) cutWatches(_ context.Context, s *story) error {
 
 func handDeletions(d dice) []step {
 	drains := step{what: "delete the NodeDrains", do: func(ctx context.Context, s *story) error {
+		s.awaitDrainWrite(ctx)
 		return s.Client.DeleteAllOf(ctx, &v1alpha1.NodeDrain{}, client.InNamespace(s.Namespace))
 	}}
 	return d.spread(drains, drains, drains, step{what: "delete the ClusterMaintenance", do: func(ctx context.Context, s *story) error {
@@ -168,12 +171,5 @@ func supervise(ctx context.Context, replicas []*lab.Replica) (stop func()) {
 	return func() {
 		cancel()
 		running.Wait()
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }

@@ -19,7 +19,7 @@ import (
 
 // Options say how seeds are run.
 type Options struct {
-	// Storm is the time over which the work and the faults are spread.
+	// Storm is the time over which the work and the faults are spread. It is stretched while there is no leader.
 	Storm time.Duration
 	// Restarts kills the lab's real API servers, which hits all who use it. Without it, each story's way to
 	// them is closed instead.

@@ -30,6 +30,7 @@ type story struct {
 	*lab.Story
 	plan
 	seed     uint64
+	clock    clock
 	cluster  *lab.Cluster
 	recorder *check.Recorder
 	// unsupervise is set once drydock runs.
@@ -122,12 +123,12 @@ func (s *story) deploy(ctx context.Context) error {
 
 // weather plays the plan's tracks.
 func (s *story) weather(ctx context.Context) error {
-	start, errs := time.Now(), make([]error, len(s.tracks))
+	errs := make([]error, len(s.tracks))
 	var tracks sync.WaitGroup
 	for i, track := range s.tracks {
 		tracks.Go(func() {
 			for _, next := range track {
-				sleep(ctx, time.Until(start.Add(next.at)))
+				s.clock.sleepUntil(ctx, next.at)
 				errs[i] = errors.Join(errs[i], s.take(ctx, next.what, next.do))
 			}
 		})

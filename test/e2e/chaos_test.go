@@ -18,7 +18,7 @@ import (
 
 var _ = Describe("A short chaos run", Label("chaos"), func() {
 	It("breaks no rule", func(ctx context.Context) {
-		result := chaos.Run(ctx, theLab, chaos.Options{Storm: 45 * time.Second}, 2)[0]
+		result := chaos.Run(ctx, theLab, chaos.Options{Storm: 40 * time.Second}, 2)[0]
 		GinkgoWriter.Print(result.Journal)
 		Expect(result.Passed()).To(BeTrue(), result.String())
 	}, SpecTimeout(15*time.Minute))

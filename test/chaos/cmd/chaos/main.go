@@ -28,7 +28,7 @@ func main() {
 func run() (err error) {
 	list := flag.String("seeds", "1-20", "The seeds to run, such as 7 or 1-5,9.")
 	parallel := flag.Int("parallel", 5, "How many seeds run side by side.")
-	storm := flag.Duration("storm", 90*time.Second, "The time over which a seed's work and faults are spread.")
+	storm := flag.Duration("storm", 70*time.Second, "The time over which a seed's work and faults are spread.")
 	flag.Parse()
 	seeds, err := parseSeeds(*list)
 	if err != nil {
