@@ -8,6 +8,7 @@ import (
 	"maps"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
@@ -59,10 +60,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key verdict.Key) (ctrl.Resul
 		return ctrl.Result{}, nil
 	}
 
-	err := r.annotate(ctx, m, v)
-	if err == nil {
-		err = status.Write(ctx, r.Client, m, v.Conditions)
-	}
+	err := r.write(ctx, m, v)
 	if apierrors.IsConflict(err) {
 		// The newer Machine is on its way to the cache.
 		return ctrl.Result{RequeueAfter: time.Second}, nil
@@ -71,6 +69,20 @@ func (r *Reconciler) Reconcile(ctx context.Context, key verdict.Key) (ctrl.Resul
 		return ctrl.Result{}, fmt.Errorf("writing Machine %s/%s: %w", m.Namespace, m.Name, err)
 	}
 	return ctrl.Result{}, nil
+}
+
+// write has a deleting Machine say why it goes before it is let go, because no later verdict can tell.
+func (r *Reconciler) write(ctx context.Context, m *clusterv1.Machine, v verdict.Machine) error {
+	if !m.DeletionTimestamp.IsZero() && !equality.Semantic.DeepEqual(status.Merge(m.Status.Conditions, m.Generation, v.Conditions...), m.Status.Conditions) {
+		// The change starts the next pass. A condition that will never be accepted must not keep the hooks on.
+		if err := status.Write(ctx, r.Client, m, v.Conditions); !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) {
+			return err
+		}
+	}
+	if err := r.annotate(ctx, m, v); err != nil {
+		return err
+	}
+	return status.Write(ctx, r.Client, m, v.Conditions)
 }
 
 func (r *Reconciler) annotate(ctx context.Context, m *clusterv1.Machine, v verdict.Machine) error {
