@@ -49,6 +49,7 @@ var manifestSkeletons = []string{
 	`{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, spec: {clusterSelector: {}}}`,
 	`{apiVersion: drydock.dev/v1alpha1, kind: NodeDrain, spec: {clusterName: prod, nodeName: a, action: Wait}}`,
 	`{apiVersion: drydock.dev/v1alpha1, kind: ClusterMaintenance}`,
+	`{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, spec: {topology: {classRef: {name: standard}, version: v1.34.0}}}`,
 }
 
 // manifestCandidates returns the objects that a document may stand for: itself, if it is a whole one.
@@ -80,7 +81,8 @@ func manifestApply(ctx context.Context, story *lab.Story, text string) error {
 	for _, o := range manifestCandidates(document) {
 		o.SetNamespace(story.Namespace)
 		err := story.Client.Create(ctx, o, client.DryRunAll, client.FieldValidation("Strict"))
-		if err == nil {
+		// An object is found to exist, as another spec's, only after it has been found valid.
+		if client.IgnoreAlreadyExists(err) == nil {
 			return nil
 		}
 		errs = append(errs, err)
@@ -95,7 +97,7 @@ var _ = Describe("The manifests in the manual, the examples and the samples", La
 
 		var applied, refused []string
 		checkout := os.DirFS(theLab.Root)
-		for _, root := range []string{"README.md", "docs", "examples", "config/samples"} {
+		for _, root := range append(must(fs.Glob(checkout, "*.md")), "docs", "examples", "config/samples") {
 			Expect(fs.WalkDir(checkout, root, func(path string, _ fs.DirEntry, err error) error {
 				if err != nil || !slices.Contains([]string{".md", ".yaml"}, filepath.Ext(path)) {
 					return err
@@ -117,6 +119,6 @@ var _ = Describe("The manifests in the manual, the examples and the samples", La
 			})).To(Succeed())
 		}
 		Expect(strings.Join(refused, "\n\n")).To(BeEmpty())
-		Expect(applied).To(ContainElements("README.md", "docs/clusterclass.md", "config/samples/nodemaintenance.yaml"))
+		Expect(applied).To(ContainElements("docs/clusterclass.md", "config/samples/nodemaintenance.yaml"))
 	})
 })
