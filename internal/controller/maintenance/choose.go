@@ -107,9 +107,9 @@ func restore(v view) (record.Record, bool) {
 		return record.Record{}, false
 	}
 	rec := record.New(m, nil, *old.StartedAt)
-	known := sets.New[string]()
+	// The status lists the nodes that wait in the order in which they go.
 	for _, node := range old.Nodes {
-		known.Insert(node.Name)
+		rec.Nodes = append(rec.Nodes, node.Name)
 		switch node.Phase {
 		case v1alpha1.NodeDone, v1alpha1.NodeReturning:
 			rec.Done, rec.Drained = append(rec.Done, node.Name), append(rec.Drained, node.Name)
@@ -124,14 +124,11 @@ func restore(v view) (record.Record, bool) {
 		default:
 		}
 	}
-	for node := range v.drains {
-		if v.request(node) != nil {
-			known.Insert(node)
+	listed := sets.New(rec.Nodes...)
+	for _, node := range slices.Sorted(maps.Keys(v.drains)) {
+		if v.request(node) != nil && !listed.Has(node) {
+			rec.Nodes = append(rec.Nodes, node)
 		}
-	}
-	rec.Nodes = slices.Sorted(maps.Keys(known))
-	if m.Spec.NodeSelector == nil && m.Spec.Count == 0 && m.IsActive() {
-		rec.Nodes = slices.DeleteFunc(slices.Clone(m.Spec.NodeNames), func(node string) bool { return !known.Has(node) })
 	}
 	if reportedDrained(m) {
 		rec.Reported = len(rec.Nodes)

@@ -10,7 +10,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
-// announceStep records Events for a step that has been stored.
+// announceStep records Events for a step that has been stored. The node reconciler announces each drained node.
 func (r *Reconciler) announceStep(m *v1alpha1.NodeMaintenance, s step) {
 	if s.started {
 		r.events.Eventf(m, nil, corev1.EventTypeNormal, "Started", "Start", "Chose %s: %s",
@@ -20,9 +20,6 @@ func (r *Reconciler) announceStep(m *v1alpha1.NodeMaintenance, s step) {
 	nodes := map[callback.Type][]string{}
 	for _, e := range s.happened {
 		nodes[e.Type] = append(nodes[e.Type], e.Node)
-	}
-	if drained := nodes[callback.NodeDrained]; drained != nil {
-		r.events.Eventf(m, nil, corev1.EventTypeNormal, "NodeDrained", "Drain", "Drained %s", text.List(drained, 3))
 	}
 	if gaveUp := nodes[callback.NodeGaveUp]; gaveUp != nil {
 		r.events.Eventf(m, nil, corev1.EventTypeWarning, "GaveUp", "Drain", "Gave up on %s: the drain timed out", text.List(gaveUp, 3))
