@@ -11,7 +11,6 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/hold"
 	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
 	"github.com/capi-drydock/drydock/internal/policy"
 	"github.com/capi-drydock/drydock/internal/text"
@@ -100,7 +99,7 @@ func (e *explainer) held(held metav1.Condition, target string) Step {
 		}}})
 	}
 	if value, set := e.c.Annotations[v1alpha1.SkipHoldUntilAnnotation]; set {
-		if until, _ := hold.OverriddenUntil(e.c, e.now); until.IsZero() {
+		if until, _ := snapshot.Override(e.c, e.now); until.IsZero() {
 			step.Causes = append(step.Causes, Step{Message: fmt.Sprintf("its %s is ignored, because %q is no RFC 3339 time", v1alpha1.SkipHoldUntilAnnotation, value)})
 		}
 	}
