@@ -150,7 +150,14 @@ func restartAPIServers(ctx context.Context, l *lab.Lab, d dice, stories []*story
 		for _, s := range stories {
 			s.say("restart %s", restart.what)
 		}
+		began := time.Now()
 		errs = append(errs, l.RestartComponent(ctx, lab.Component(restart.what)))
+		for _, s := range stories {
+			s.say("  over: restart %s", restart.what)
+			if restart.what == string(lab.ManagementAPIServer) {
+				s.restartBegan, s.restartEnded = began, time.Now()
+			}
+		}
 	}
 	return errors.Join(errs...)
 }

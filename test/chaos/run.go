@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/capi-drydock/drydock/test/chaos/check"
 	"github.com/capi-drydock/drydock/test/lab"
+	"github.com/capi-drydock/drydock/test/lab/proxy"
 )
 
 // Options say how seeds are run.
@@ -32,7 +34,7 @@ type Result struct {
 	check.Verdict
 	// Err is whatever else went wrong: a step that failed, a panic, a request that drydock's role forbids.
 	Err error
-	// Journal is what was done, and when. Dir holds it too, with the logs and, after a failure, the recording.
+	// Journal is what was done, and when. Dir holds it too, with the logs and the recording.
 	Journal string
 	Dir     string
 	Took    time.Duration
@@ -103,17 +105,16 @@ func (s *story) conclude(ctx context.Context, r *Result) {
 	defer cancel()
 	r.Dir, r.Journal = s.Dir, strings.Join(s.journal, "\n")+"\n"
 	errs := []error{r.Err, s.save("journal.txt", []byte(r.Journal))}
-	var events []check.Event
 	if s.recorder != nil {
-		events = s.recorder.Events()
-		errs = append(errs, s.judge(events, r))
+		events := s.recorder.Events()
+		errs = append(errs, s.judge(events, r), s.saveEvents(events))
 	}
 	if s.unsupervise != nil {
 		s.unsupervise()
 		errs = append(errs, s.misbehaviour())
 	}
 	if r.Err = errors.Join(errs...); !r.Passed() {
-		r.Err = errors.Join(r.Err, s.save("report.txt", []byte(s.Report(ctx))), s.saveEvents(events))
+		r.Err = errors.Join(r.Err, s.save("report.txt", []byte(s.Report(ctx))))
 	}
 	r.Err = errors.Join(r.Err, s.Close(ctx))
 }
@@ -131,8 +132,11 @@ func (s *story) judge(events []check.Event, r *Result) (err error) {
 }
 
 func (s *story) misbehaviour() (err error) {
-	if refused := s.Drydock.Forbidden(); len(refused) > 0 {
-		err = fmt.Errorf("drydock's roles forbid %v", refused)
+	for _, r := range s.Drydock.Proxy.Requests(proxy.Match{}) {
+		// An API server that is starting refuses everyone until it has read the roles.
+		if r.Status == http.StatusForbidden && (r.Time.Before(s.restartBegan) || r.Time.After(s.restartEnded)) {
+			err = fmt.Errorf("drydock's roles forbid %s", r)
+		}
 	}
 	for _, replica := range s.Drydock.Replicas {
 		if crash := replica.Crash(); crash != "" {

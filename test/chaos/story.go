@@ -35,6 +35,8 @@ type story struct {
 	recorder *check.Recorder
 	// unsupervise is set once drydock runs.
 	unsupervise func()
+	// restartBegan and restartEnded enclose the real restart of the management API server, if there is one.
+	restartBegan, restartEnded time.Time
 
 	mu      sync.Mutex
 	journal []string
