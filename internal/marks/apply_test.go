@@ -127,3 +127,18 @@ func TestRestorePodUndoesReleasePod(t *testing.T) {
 	g.Expect(marks.IsSurged(pod)).To(BeFalse())
 	g.Expect(marks.RestorePod(pod)).To(Equal(pod))
 }
+
+// FuzzAnnotations covers the two annotations, which anyone who may edit a Node or a pod can write.
+func FuzzAnnotations(f *testing.F) {
+	f.Add(marks.Apply(&corev1.Node{}, draining, now).Annotations[marks.Annotation])
+	f.Add(`{"podTemplateHash":"a","replicaSet":"b","replicaSetUID":"c","deployment":"d"}`)
+	f.Add(`{"shield":{"prior":"x"},"exclusion":{},"excludedAt":null,"cordon":true}`)
+	f.Add(`null`)
+	f.Fuzz(func(t *testing.T, value string) {
+		g, meta := NewWithT(t), metav1.ObjectMeta{Annotations: map[string]string{marks.Annotation: value, marks.SurgeAnnotation: value}}
+		node := &corev1.Node{ObjectMeta: meta}
+		g.Expect(marks.Present(marks.Strip(node))).To(BeFalse())
+		g.Expect(marks.Read(marks.Apply(node, draining, now))).To(And(HaveField("Cordon", true), HaveField("ExcludedAt", Not(BeNil()))))
+		g.Expect(marks.IsSurged(marks.RestorePod(&corev1.Pod{ObjectMeta: meta}))).To(BeFalse())
+	})
+}

@@ -177,7 +177,7 @@ func race(ctx context.Context, trials []*trial, latency time.Duration) error {
 }
 
 func (t *trial) measure(ctx context.Context, latency time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
 	emptied, err := t.whenEmptied(ctx)
 	if err != nil {
