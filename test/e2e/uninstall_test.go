@@ -113,8 +113,6 @@ var _ = Describe("kubectl drydock uninstall", Ordered, Label("uninstall"), func(
 	It("lets a Cluster API start that could not for the dead extension, and waits for its webhooks", func(ctx context.Context) {
 		leaving = must(cluster.MachineOf(ctx, spare))
 		Expect(story.Client.Delete(ctx, leaving)).To(Succeed())
-		capi := uninstallStartCAPI(ctx, story, config.Name)
-		Eventually(ctx, capi.Err).Should(gbytes.Say("registry warmup failed"))
 
 		By("a webhook and the workload cluster being down too")
 		webhook := uninstallDeadWebhook(story)
@@ -127,6 +125,9 @@ var _ = Describe("kubectl drydock uninstall", Ordered, Label("uninstall"), func(
 		}).Should(MatchError(ContainSubstring("failed calling webhook")))
 		cluster.Proxy.Close()
 
+		By("Cluster API starting; it exits after a minute of this")
+		capi := uninstallStartCAPI(ctx, story, config.Name)
+		Eventually(ctx, capi.Err).Should(gbytes.Say("registry warmup failed"))
 		uninstall := admin.start(decided...)
 		Eventually(ctx, capi.Err).Should(gbytes.Say("registry is warmed up"))
 		capi.Kill()
