@@ -58,6 +58,6 @@ const (
 	BlockerNodeUpdateFailed BlockerCause = "NodeUpdateFailed"
 	// BlockerNotObserved is a node whose pods or budgets cannot be seen.
 	BlockerNotObserved BlockerCause = "NotObserved"
-	// BlockerSuspended is a node that must be left alone for now, as while its Cluster is paused.
+	// BlockerSuspended is a node that must be left alone for now, as while its Machine is paused.
 	BlockerSuspended BlockerCause = "Suspended"
 )
