@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
@@ -230,9 +232,12 @@ func (c *simulatedCluster) addPods(ctx context.Context, perNode int) error {
 		}}},
 	}
 	owner := &corev1.ReplicationController{ObjectMeta: c.Meta("web"), Spec: corev1.ReplicationControllerSpec{Template: template.DeepCopy()}}
-	if err := c.Client.Create(ctx, owner); err != nil {
+	namespace := &corev1.Namespace{}
+	if err := errors.Join(c.Client.Create(ctx, owner), c.Client.Get(ctx, client.ObjectKey{Name: c.Namespace}, namespace)); err != nil {
 		return err
 	}
+	// With its namespace's labels a pod is in the cluster's view, and need not be rewritten on its way there.
+	maps.Copy(template.Labels, namespace.Labels)
 	return sideBySide(perNode*len(c.nodes), func(i int) error {
 		copied := template.DeepCopy()
 		pod := &corev1.Pod{ObjectMeta: copied.ObjectMeta, Spec: copied.Spec}
@@ -240,12 +245,16 @@ func (c *simulatedCluster) addPods(ctx context.Context, perNode int) error {
 		if err := controllerutil.SetControllerReference(owner, pod, lab.Scheme); err != nil {
 			return err
 		}
-		return c.Client.Create(ctx, pod)
+		return theLab.Workload.Client.Create(ctx, pod)
 	})
 }
 
 // heartbeat reports a node's status as a kubelet does when nothing has changed.
 func (c *simulatedCluster) heartbeat(ctx context.Context, node string) error {
-	patch := fmt.Appendf(nil, `{"status": {"conditions": [{"type": "Ready", "lastHeartbeatTime": %q}]}}`, metav1.Now().UTC().Format(metav1.RFC3339Micro))
+	return c.setCondition(ctx, node, corev1.NodeReady, corev1.ConditionTrue)
+}
+
+func (c *simulatedCluster) setCondition(ctx context.Context, node string, conditionType corev1.NodeConditionType, status corev1.ConditionStatus) error {
+	patch := fmt.Appendf(nil, `{"status": {"conditions": [{"type": %q, "status": %q, "lastHeartbeatTime": %q}]}}`, conditionType, status, time.Now().Format(time.RFC3339))
 	return c.Client.Status().Patch(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}, client.RawPatch(types.StrategicMergePatchType, patch))
 }

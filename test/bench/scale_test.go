@@ -15,8 +15,11 @@ import (
 
 	. "github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	runtimehooksv1 "sigs.k8s.io/cluster-api/api/runtime/hooks/v1alpha1"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/test/lab"
@@ -28,9 +31,39 @@ func BenchmarkFleet(b *testing.B) {
 	atBothSizes(b, 20, func(b *testing.B, clusters int) {
 		s := simulate(b, clusters, 10, 0)
 		b.Run("idle", s.idle)
+		b.Run("conditions", s.conditions)
 		b.Run("restart", s.restart)
 		b.Run("hook", s.hook)
 	})
+}
+
+// conditions measures how long another tool's maintenance takes, as it begins and ends, to show on the
+// Machine, its MachineSet, its MachineDeployment and the Cluster.
+func (s *simulation) conditions(b *testing.B) {
+	g, ctx, c := NewWithT(b), b.Context(), s.clusters[0]
+	objects := []interface {
+		client.Object
+		conditions.Getter
+	}{
+		&clusterv1.Machine{ObjectMeta: s.Meta(c.Name + "-a-0000")},
+		&clusterv1.MachineSet{ObjectMeta: s.Meta(c.Name + "-a")},
+		&clusterv1.MachineDeployment{ObjectMeta: s.Meta(c.Name + "-a")},
+		&clusterv1.Cluster{ObjectMeta: s.Meta(c.Name)},
+	}
+	var slowest time.Duration
+	for _, status := range slices.Repeat([]corev1.ConditionStatus{corev1.ConditionTrue, corev1.ConditionFalse}, 5) {
+		start := time.Now()
+		g.Expect(c.setCondition(ctx, c.nodes[0], "MaintenanceInProgress", status)).To(Succeed())
+		for _, o := range objects {
+			g.Eventually(func() (bool, error) {
+				err := s.Client.Get(ctx, client.ObjectKeyFromObject(o), o)
+				return conditions.IsTrue(o, v1alpha1.CAPIUnderMaintenanceCondition), err
+			}, time.Minute).Should(Equal(status == corev1.ConditionTrue))
+		}
+		slowest = max(slowest, time.Since(start))
+	}
+	b.ReportMetric(slowest.Seconds(), "s-slowest")
+	b.ReportMetric(0, "ns/op")
 }
 
 // restart measures the time from a new process until every cluster is observed in its term.
@@ -186,7 +219,9 @@ func BenchmarkZone(b *testing.B) {
 
 // BenchmarkDeadNeighbors drains a zone in one of ten clusters, and then another zone while four of the
 // others have stopped answering just as all their nodes were asked for.
-func BenchmarkDeadNeighbors(b *testing.B) {
+func BenchmarkDeadNeighbors(b *testing.B) { b.Run("usual", besideDeadNeighbors) }
+
+func besideDeadNeighbors(b *testing.B) {
 	g, ctx := NewWithT(b), b.Context()
 	s := simulate(b, 10, 10, 3)
 	timeDrain := func(zone string) float64 {
