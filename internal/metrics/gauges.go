@@ -23,7 +23,7 @@ var (
 	oldestHoldAge        = labelled("drydock_oldest_hold_age_seconds",
 		"The longest that any cluster now held for the reason has been held without a break, for whatever reasons.", "reason", holdReasons...)
 	unobservedClusters = labelled("drydock_unobserved_clusters", "Managed clusters of which drydock has no current view.", "reason",
-		v1alpha1.ConnectingReason, v1alpha1.UnreachableReason, v1alpha1.PausedReason)
+		v1alpha1.ConnectingReason, v1alpha1.UnreachableReason, v1alpha1.PausedReason, v1alpha1.WriteFailedReason)
 
 	nodeDrains = labelled("drydock_node_drains", "NodeDrains.", "phase",
 		v1alpha1.NodePending, v1alpha1.NodeCordoned, v1alpha1.NodeDraining, v1alpha1.NodeDrained, v1alpha1.NodeReturning)

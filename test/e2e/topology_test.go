@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,7 +38,7 @@ var _ = Describe("A ClusterClass with drydock's patch", Ordered, Label("topology
 	setVariable := func(ctx context.Context, value string) error {
 		return cluster.Update(ctx, func(c *clusterv1.Cluster) {
 			others := slices.DeleteFunc(c.Spec.Topology.Variables, func(v clusterv1.ClusterVariable) bool { return v.Name == v1alpha1.VariableName })
-			c.Spec.Topology.Variables = append(others, variable(value))
+			c.Spec.Topology.Variables = slices.Insert(others, 0, variable(value))
 		})
 	}
 	overrideForDB := func(ctx context.Context, value string) error {
@@ -230,6 +229,6 @@ func topologyManual(kind string) string {
 			return block
 		}
 	}
-	Fail(fmt.Sprintf("docs/clusterclass.md has no %s", kind))
+	Fail("docs/clusterclass.md has no " + kind)
 	return ""
 }
