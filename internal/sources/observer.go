@@ -116,7 +116,7 @@ func (o *observer) refresh(ctx context.Context) (map[schema.GroupResource]*watch
 			continue
 		}
 		w := startWatcher(ctx, client, api, o.changed)
-		if w.store != nil {
+		if w.loaded {
 			context.AfterFunc(w.ctx, o.onFault)
 		} else if old != nil {
 			w.store = old.store

@@ -27,6 +27,8 @@ import (
 type watcher struct {
 	api   schema.GroupVersionResource
 	store cache.Store
+	// loaded is whether store is its own, and not that of an earlier watcher.
+	loaded bool
 	// ctx ends with the watcher, and its cause is the fault.
 	ctx  context.Context //nolint:containedctx // The watcher's lifetime.
 	stop context.CancelCauseFunc
@@ -69,7 +71,7 @@ func startWatcher(ctx context.Context, client dynamic.Interface, api schema.Grou
 		w.stop(err)
 		return w
 	}
-	w.store = informer.Store
+	w.store, w.loaded = informer.Store, true
 	return w
 }
 
@@ -103,6 +105,10 @@ func (w *watcher) view() view {
 		}
 	}
 	v.fault = w.fault()
+	// This is how the removal of a CRD looks until Discovery has confirmed it, or the next watcher has failed too.
+	if w.loaded && len(v.entries) == 0 && apierrors.IsNotFound(v.fault) {
+		v.fault = nil
+	}
 	return v
 }
 
