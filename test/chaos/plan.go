@@ -103,10 +103,10 @@ func (p plan) work(d dice, seed uint64) [][]step {
 		),
 	}
 	if p.stubborn {
-		// A drain that is blocked for the whole storm holds the cluster for as long, and makes for long waits.
+		// This maintenance holds the cluster for the whole storm, which makes for long waits.
 		tracks = append(tracks, []step{
 			{0, "drain the node of the stubborn pod", maintainStubborn("blocked", false)},
-			{d.between(75, 85), "force the stubborn pod out", maintainStubborn("forced", true)},
+			{d.between(50, 70), "force the stubborn pod out", maintainStubborn("forced", true)},
 		})
 	}
 	return tracks
