@@ -57,10 +57,10 @@ var _ = Describe("A fleet of ten clusters, of which four stop answering", Ordere
 			Eventually(ctx, overviewOf(cluster)).Should(And(
 				haveCondition("Observed", metav1.ConditionFalse, withReason("Unreachable")), haveCondition("RolloutHeld", metav1.ConditionTrue)))
 			Eventually(ctx, fetch(story.Client, &v1alpha1.NodeMaintenance{ObjectMeta: story.Meta(cluster.Name)})).Should(
-				HaveField("Status.Conditions", ContainElement(withReason("NotObserved"))))
+				haveCondition("Blocked", metav1.ConditionTrue, withReason("Unreachable")))
 		}
 		for _, cluster := range healthy[1:] {
-			Expect(overviewOf(cluster)(ctx)).To(beObservedAndFree())
+			Eventually(ctx, overviewOf(cluster)).Should(beObservedAndFree())
 		}
 	})
 
