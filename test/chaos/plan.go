@@ -105,8 +105,8 @@ func (p plan) work(d dice, seed uint64) [][]step {
 	if p.stubborn {
 		// This maintenance holds the cluster for the whole storm, which makes for long waits.
 		tracks = append(tracks, []step{
-			{0, "drain the node of the stubborn pod", maintainStubborn("blocked", false)},
-			{d.between(50, 70), "force the stubborn pod out", maintainStubborn("forced", true)},
+			{0, "drain the node of the stubborn pod", maintainStubborn},
+			{d.between(50, 70), "force the stubborn pod out", forceStubborn},
 		})
 	}
 	return tracks

@@ -72,18 +72,19 @@ func maintainNodes(name string, stage v1alpha1.Stage, picks ...int) action {
 	}
 }
 
-func maintainStubborn(name string, force bool) action {
-	return func(ctx context.Context, s *story) error {
-		pods, err := s.cluster.Pods(ctx, stubborn)
-		if err != nil || len(pods) == 0 || pods[0].Spec.NodeName == "" {
-			return err
-		}
-		spec := v1alpha1.NodeMaintenanceSpec{Stage: v1alpha1.StageDrain, NodeNames: []string{pods[0].Spec.NodeName}}
-		if force {
-			spec.Drain = v1alpha1.DrainOptions{Timeout: "5s", OnTimeout: v1alpha1.TimeoutForce}
-		}
-		return s.maintain(ctx, name, spec)
+func maintainStubborn(ctx context.Context, s *story) error {
+	pods, err := s.cluster.Pods(ctx, stubborn)
+	if len(pods) == 0 {
+		return errors.Join(err, errors.New("there is no stubborn pod"))
 	}
+	return s.maintain(ctx, stubborn, v1alpha1.NodeMaintenanceSpec{Stage: v1alpha1.StageDrain, NodeNames: []string{pods[0].Spec.NodeName}})
+}
+
+// forceStubborn edits the maintenance, because a second one that says Force would be overruled by the first.
+func forceStubborn(ctx context.Context, s *story) error {
+	return lab.Update(ctx, s.Client, &v1alpha1.NodeMaintenance{ObjectMeta: s.Meta(stubborn)}, func(m *v1alpha1.NodeMaintenance) {
+		m.Spec.Drain = v1alpha1.DrainOptions{Timeout: "30s", OnTimeout: v1alpha1.TimeoutForce}
+	})
 }
 
 func handBack(maintenance string) action {
