@@ -19,7 +19,7 @@ import (
 )
 
 // remediationGrace is how long Cluster API gets to remove a failed Machine of an old MachineSet by
-// itself, before a held sibling is taken to be in its way.
+// itself, before a deleting sibling is taken to be in its way.
 const remediationGrace = 15 * time.Second
 
 // deletion is where a deleting Machine stands. At most one of skip, held and waitingFor is set; with
@@ -33,6 +33,8 @@ type deletion struct {
 	skip *v1alpha1.Wait
 	// held is whether the cluster's hold keeps it.
 	held bool
+	// inTheWay is whether a failed Machine of its MachineDeployment cannot be replaced until it is gone.
+	inTheWay bool
 	// waitingFor is what else keeps it from asking for its drain.
 	waitingFor *v1alpha1.Wait
 
@@ -62,7 +64,8 @@ func (p *pass) gatherDeletions() {
 		d.held = d.skip == nil && d.preDrain && p.startedAt(d).IsZero() && p.holds(d.Machine)
 	}
 	for _, d := range all {
-		d.held = d.held && !p.blocksRemediation(d)
+		d.inTheWay = p.blocksRemediation(d)
+		d.held = d.held && !d.inTheWay
 		if d.skip == nil {
 			p.advance(d)
 		}
@@ -80,6 +83,10 @@ func (p *pass) advance(d *deletion) {
 		}
 	case p.timedOut(d):
 		d.held, d.skip = false, timedOut()
+		// The request has the only record of the start, until the Machine says that it has timed out.
+		if started && !has(d.Machine, clusterv1.ExcludeNodeDrainingAnnotation) {
+			p.claimForMachine(d)
+		}
 	case d.held:
 	case len(others) > 0 && !started:
 		// Their owners count on running before any drain.
@@ -119,6 +126,8 @@ func (p *pass) claimForMachine(d *deletion) {
 		options.OnTimeout = v1alpha1.TimeoutWait
 	}
 	d.claim = p.nodes[d.Node.Name].claim(v1alpha1.RequestMachine, d.Name, v1alpha1.ActionDrain, options)
+	// No MachineSet makes or remediates a Machine while the control plane is not stable.
+	d.claim.blocksRepair = d.ControlPlane || d.inTheWay
 	if d.claim.QueuedAt.IsZero() {
 		d.claim.QueuedAt, d.claim.Hook = *p.stamp(), v1alpha1.HookPreDrain
 	}
@@ -192,18 +201,18 @@ func (p *pass) unhealthy(m *inventory.Machine) bool {
 	return m.Failed() != nil || annotations.HasRemediateMachine(m) || p.observed && !m.Node.Ready()
 }
 
-// blocksRemediation reports whether a held Machine keeps a failed one from being replaced. Old MachineSets
-// are not remediated: their failed Machines go with the rollout, which waits for the held one. One
-// Machine of the MachineDeployment goes at a time.
+// blocksRemediation reports whether a waiting Machine keeps a failed one from being replaced. Old MachineSets
+// are not remediated: their failed Machines go with the rollout, which waits for the deleting one. That is
+// said of one Machine of a MachineDeployment at a time.
 func (p *pass) blocksRemediation(d *deletion) bool {
-	deployment := d.Owner.Parent
-	if deployment == nil || !p.observed {
+	if !p.observed || !d.Outdated || d.Owner.Parent == nil {
 		return false
 	}
 	failed := false
-	for _, sibling := range deployment.Machines {
+	for _, sibling := range d.Owner.Parent.Machines {
 		if other := p.deletions[sibling.Name]; other != nil {
-			if !other.held {
+			goes := other.inTheWay || other.leaving() || p.unhealthy(sibling) || !p.startedAt(other).IsZero()
+			if other != d && (goes || d.held && !other.held) {
 				return false
 			}
 		} else if c := sibling.Failed(); c != nil && sibling.Outdated && !annotations.HasSkipRemediation(sibling) {

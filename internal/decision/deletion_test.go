@@ -1,6 +1,7 @@
 package decision_test
 
 import (
+	"maps"
 	"testing"
 	"time"
 
@@ -176,6 +177,57 @@ func TestOneHeldMachineGoesForAFailedSibling(t *testing.T) {
 	g.Expect(w.granted()).To(BeEmpty(), "Cluster API may yet remove it by itself")
 	w.after(w.out.Next.Sub(w.Now))
 	g.Expect(w.granted()).To(Equal(nodes("a0")))
+}
+
+// A failed worker fills maxUnavailable, and Cluster API does not replace it while these wait.
+func TestRepairBeatsMaxUnavailable(t *testing.T) {
+	for deleted, want := range map[string][]string{"cp0": nodes("cp0"), "a0": nodes("a0"), "b0": nil} {
+		w := newWorld(map[string]int{"a": 3, "b": 2, controlPlane: 3})
+		w.rules().Budgets = []v1alpha1.Budget{{MaxUnavailable: amount("1")}}
+		w.outdate("a1", deleted)
+		w.fail("a1")
+		w.delete(deleted)
+		w.after(time.Minute)
+		NewWithT(t).Expect(w.granted()).To(Equal(want))
+	}
+}
+
+func TestATimeoutStaysPassedUntilTheMachineSaysSo(t *testing.T) {
+	g := NewWithT(t)
+	w := newWorld(map[string]int{"a": 2})
+	w.machine("a0").Spec.Deletion.NodeDrainTimeoutSeconds = new(int32(60))
+	w.delete("a0")
+	w.settle()
+	w.Now = w.Now.Add(time.Minute)
+	unwritten := maps.Clone(w.machine("a0").Annotations)
+	w.step()
+	w.machine("a0").Annotations = unwritten
+	w.step()
+	g.Expect(w.reason("a0", v1alpha1.CAPIDrainedCondition)).To(Equal(v1alpha1.TimedOutReason))
+}
+
+func TestTheNodeOfAReleasedMachineIsNotUncordoned(t *testing.T) {
+	g := NewWithT(t)
+	w := newWorld(map[string]int{"a": 2})
+	w.Policies = nil
+	w.maintain("m", nodes("a0"))
+	w.settle()
+	w.outdate("a0")
+	w.delete("a0")
+	w.settle()
+	w.Maintenances = nil
+	w.settle()
+	g.Expect(w.has("a0", v1alpha1.PreDrainHookAnnotation)).To(BeFalse())
+	g.Expect(w.node("a0").Spec.Unschedulable).To(BeTrue())
+}
+
+func TestAShieldOutlastsAMove(t *testing.T) {
+	w := newWorld(map[string]int{"a": 2})
+	w.maintain("m", nodes("a0"))
+	w.settle()
+	w.machine("a0").Status = clusterv1.MachineStatus{}
+	w.settle()
+	NewWithT(t).Expect(w.has("a0", clusterv1.MachineSkipRemediationAnnotation)).To(BeTrue())
 }
 
 func TestControlPlaneMachines(t *testing.T) {

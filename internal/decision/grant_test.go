@@ -15,8 +15,8 @@ import (
 	"github.com/capi-drydock/drydock/internal/sources"
 )
 
-func foreign(state sources.State, nodes ...string) sources.Snapshot {
-	return sources.Snapshot{Requests: []sources.Request{{Source: "nodemaintenances.example", Name: "theirs", Nodes: nodes, State: state}}}
+func foreign(nodes ...string) sources.Snapshot {
+	return sources.Snapshot{Requests: []sources.Request{{Source: "nodemaintenances.example", Name: "theirs", Nodes: nodes, State: sources.Active}}}
 }
 
 func TestWhoGoesFirst(t *testing.T) {
@@ -59,12 +59,12 @@ func TestWhoGoesFirst(t *testing.T) {
 			budgets: unavailable("1"), before: func(w *world) { w.setReady("a1", false) }, ask: workers, want: nodes("a1"), lastWaitsFor: "MaxUnavailable",
 		},
 		"another tool's node counts": {
-			budgets: unavailable("2"), before: func(w *world) { w.Foreign = foreign(sources.Active, "b3") }, ask: workers, want: nodes("a0"), lastWaitsFor: "MaxUnavailable",
+			budgets: unavailable("2"), before: func(w *world) { w.Foreign = foreign("b3") }, ask: workers, want: nodes("a0"), lastWaitsFor: "MaxUnavailable",
 		},
 		"an ignored tool's node does not": {
 			budgets: unavailable("2"), ask: workers, want: nodes("a0", "a1"), lastWaitsFor: "MaxUnavailable",
 			before: func(w *world) {
-				w.Foreign, w.rules().IgnoredSources = foreign(sources.Active, "b3"), []string{"nodemaintenances.example"}
+				w.Foreign, w.rules().IgnoredSources = foreign("b3"), []string{"nodemaintenances.example"}
 			},
 		},
 		"missing replicas count": {
@@ -84,7 +84,7 @@ func TestWhoGoesFirst(t *testing.T) {
 			}, ask: nodes("cp0"), lastWaitsFor: "ControlPlane",
 		},
 		"none while another is missing":   {before: func(w *world) { w.remove("cp2") }, ask: nodes("cp0"), lastWaitsFor: "ControlPlane"},
-		"none while another tool has one": {before: func(w *world) { w.Foreign = foreign(sources.Active, "cp2") }, ask: nodes("cp0"), lastWaitsFor: "ControlPlane"},
+		"none while another tool has one": {before: func(w *world) { w.Foreign = foreign("cp2") }, ask: nodes("cp0"), lastWaitsFor: "ControlPlane"},
 		"the one that is unready":         {before: func(w *world) { w.setReady("cp2", false) }, ask: nodes("cp2"), want: nodes("cp2")},
 		"none while the control plane rolls": {
 			before: func(w *world) { w.outdate("cp0") }, ask: nodes("a0"), lastWaitsFor: "UpgradeRunning",
@@ -192,7 +192,7 @@ func TestANodeStaysOutWhileAnyoneWantsIt(t *testing.T) {
 	w.step()
 	g.Expect(w.action("a0")).To(Equal(v1alpha1.ActionDrain))
 
-	w.Foreign = foreign(sources.Active, "a0")
+	w.Foreign = foreign("a0")
 	w.maintenance("second").Spec.Stage = v1alpha1.StageIdle
 	w.settle()
 	g.Expect(w.node("a0").Spec.Unschedulable).To(BeTrue())

@@ -89,8 +89,8 @@ func (l limits) of(c *claim, exemption v1alpha1.Exemption) []*budget.Limit {
 	} else {
 		add(c.node.ControlPlane && exemption != v1alpha1.ExemptUnhealthy, l.controlPlaneInService)
 	}
-	if drains && exemption == "" {
-		all = append(all, l.policies[c.node.Name]...)
+	for _, limit := range l.policies[c.node.Name] {
+		add(drains && exemption == "" && (!c.blocksRepair || limit.Reason != v1alpha1.MaxUnavailableReason), limit)
 	}
 	return all
 }
@@ -205,7 +205,7 @@ func (p *pass) takesControlPlaneOut(n *node) bool {
 		// KubeadmControlPlane finishes the oldest deletion first, so an older one cannot wait for this.
 		return false
 	}
-	return n.outForMaintenance() || n.previous.Action != v1alpha1.ActionWait || p.leaving(n)
+	return n.outForMaintenance() || n.previous.Action != v1alpha1.ActionWait || n.previous.ReturningSince != nil || p.leaving(n)
 }
 
 // controlPlaneFaults returns what else keeps the control plane from being whole.

@@ -172,5 +172,5 @@ func (p *pass) gatherForeign() {
 }
 
 func count[T any](items []T) int32 {
-	return int32(len(items)) //nolint:gosec // No list of objects is that long.
+	return int32(len(items)) // No list of objects is that long.
 }

@@ -45,6 +45,10 @@ type claim struct {
 	// waitingFor is why it has not been granted that.
 	waitingFor *v1alpha1.Wait
 
+	// blocksRepair is whether Cluster API replaces no failed Machine until this one is gone. It must then
+	// not wait under maxUnavailable, which the failed one fills.
+	blocksRepair bool
+
 	// maintenance is nil for a Machine's claim. position is the node's place among its nodes.
 	maintenance *maintenance
 	position    int

@@ -26,7 +26,7 @@ func (p *pass) report() {
 	s := &p.out.Status
 	s.Policies = p.policies[:min(len(p.policies), maxPolicies)].Names()
 	if opening := p.rules.Calendars().NextOpening(p.Now); opening.After(p.Now) {
-		s.NextOpening = new(metav1.NewTime(opening))
+		s.NextOpening = new(metav1.NewTime(opening).Rfc3339Copy())
 	}
 	p.out.Conditions = map[Object][]metav1.Condition{}
 
@@ -50,7 +50,7 @@ func (p *pass) report() {
 		}
 	}
 	p.out.Finished = !p.managed && p.observed && len(p.out.Drains) == 0 &&
-		!slices.ContainsFunc(p.Nodes, marks.Present) &&
+		!slices.ContainsFunc(p.Nodes, marks.Present) && !reportedOn(p.Deployments) && !reportedOn(p.Sets) && !reportedOn(p.Pools) &&
 		!slices.ContainsFunc(p.inv.Machines, func(m *inventory.Machine) bool { return Touched(m.Machine) })
 }
 
@@ -59,8 +59,23 @@ func Touched(m *clusterv1.Machine) bool {
 	_, preDrain := m.Annotations[v1alpha1.PreDrainHookAnnotation]
 	_, preTerminate := m.Annotations[v1alpha1.PreTerminateHookAnnotation]
 	return preDrain || preTerminate || m.Annotations[clusterv1.MachineSkipRemediationAnnotation] == v1alpha1.OwnerValue ||
-		slices.ContainsFunc(m.Status.Conditions, func(c metav1.Condition) bool { return status.IsOurs(c.Type) })
+		slices.ContainsFunc(m.Status.Conditions, isOurs)
 }
+
+// reportedOn reports whether any of some groups has a condition of drydock's. A paused one keeps them.
+func reportedOn[T any, P interface {
+	*T
+	GetConditions() []metav1.Condition
+}](groups []T) bool {
+	for i := range groups {
+		if slices.ContainsFunc(P(&groups[i]).GetConditions(), isOurs) {
+			return true
+		}
+	}
+	return false
+}
+
+func isOurs(c metav1.Condition) bool { return status.IsOurs(c.Type) }
 
 // reportGroups counts each group, and returns the condition of the first whose rollout waits.
 func (p *pass) reportGroups() (firstWaiting []metav1.Condition) {

@@ -125,7 +125,7 @@ func (s *simulation) disturb() {
 	case 10, 11:
 		delete(s.Cluster.Annotations, v1alpha1.HoldAnnotation)
 	case 12:
-		s.Foreign = foreign(sources.Active, s.anyMachine())
+		s.Foreign = foreign(s.anyMachine())
 	case 13, 14:
 		s.Foreign = sources.Snapshot{}
 	case 15:
@@ -199,7 +199,7 @@ func (s *simulation) judge(name string, before map[string]*v1alpha1.NodeDrain) e
 		if grantedFreely {
 			draining, inZone = without(draining, n.Name), without(inZone, n.Name)
 		}
-		if n.Labels[zoneLabel] == controlPlane && s.action(n.Name) != v1alpha1.ActionWait && !(s.failed[n.Name] && s.machine(n.Name).DeletionTimestamp != nil) {
+		if n.Labels[zoneLabel] == controlPlane && s.action(n.Name) != v1alpha1.ActionWait && (!s.failed[n.Name] || s.machine(n.Name).DeletionTimestamp == nil) {
 			controlPlanes = append(controlPlanes, n.Name)
 		}
 	}
@@ -211,6 +211,8 @@ func (s *simulation) judge(name string, before map[string]*v1alpha1.NodeDrain) e
 		return nil
 	case len(draining) > s.maxDraining || len(inZone) > s.zoneDraining:
 		return fmt.Errorf("%v are draining, under limits of %d and %d a zone", draining, s.maxDraining, s.zoneDraining)
+	case forMachine && zone == controlPlane:
+		// No worker is replaced until it is gone, so it does not wait for them.
 	case wasAvailable && unavailable > s.maxUnavailable:
 		return fmt.Errorf("%d nodes are unavailable, under a limit of %d", unavailable, s.maxUnavailable)
 	}

@@ -35,7 +35,7 @@ func (p *pass) judgeNodes() {
 			v.Suspended = machinePaused(n)
 		default:
 			v = verdict.Node{
-				WaitingFor: n.waitingFor(), Taints: p.taints(n), KeepCordon: len(n.foreign) > 0,
+				WaitingFor: n.waitingFor(), Taints: p.taints(n), KeepCordon: len(n.foreign) > 0 || p.leaving(n),
 				Shield: p.shielded(n), Planned: p.enforced && n.planned,
 			}
 		}
@@ -105,11 +105,10 @@ func (p *pass) judgeMachines() {
 			continue
 		}
 		v := verdict.Machine{UID: m.UID, PreDrain: p.enforced, PreTerminate: p.enforced}
-		if m.Node != nil {
-			// Whether another tool still has the node cannot be seen, so its shield stays.
-			v.Shield = p.shielded(p.nodes[m.Node.Name]) ||
-				!p.observed && p.enforced && m.Annotations[clusterv1.MachineSkipRemediationAnnotation] == v1alpha1.OwnerValue
-		}
+		// A shield stays while its reason cannot be seen. After clusterctl move, a Machine lacks its nodeRef at first.
+		unknown := p.enforced && (!p.observed || !m.Status.NodeRef.IsDefined())
+		v.Shield = m.Node != nil && p.shielded(p.nodes[m.Node.Name]) ||
+			unknown && m.Annotations[clusterv1.MachineSkipRemediationAnnotation] == v1alpha1.OwnerValue
 		if p.reporting() {
 			v.Conditions = p.machineConditions(m)
 		}

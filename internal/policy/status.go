@@ -45,7 +45,7 @@ func Status(p *v1alpha1.MaintenancePolicy, clusters []clusterv1.Cluster, now tim
 			reason, message = v1alpha1.FreezeReason, freeze
 		}
 		if !opening.IsZero() {
-			s.NextOpening = new(metav1.NewTime(opening))
+			s.NextOpening = new(metav1.NewTime(opening).Rfc3339Copy())
 			message += "; the next opening is " + text.Time(opening)
 		}
 		open = status.Condition(v1alpha1.OpenCondition, false, reason, message)

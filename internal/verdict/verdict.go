@@ -27,7 +27,7 @@ type Node struct {
 	Taints []corev1.Taint
 
 	// KeepCordon keeps a cordon of drydock's in place after Drain has let go of it, because another
-	// tool's maintenance wants the node. It never causes a cordon.
+	// tool's maintenance wants the node or its Machine is going. It never causes a cordon.
 	KeepCordon bool
 
 	// Shield keeps the autoscaler from removing the node.

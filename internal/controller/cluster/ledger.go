@@ -140,7 +140,11 @@ func (l *ledger) write(ctx context.Context, c client.Client, cluster *clusterv1.
 	}
 
 	failed := l.writeAll(ctx, c, cluster, wanted, others)
-	if len(failed) == 0 {
+	if cause := failed.err(); cause != nil {
+		for _, node := range grants {
+			failed[node] = cause
+		}
+	} else {
 		failed = l.writeAll(ctx, c, cluster, wanted, grants)
 	}
 	l.current = len(failed) == 0

@@ -100,7 +100,7 @@ func (r *Reconciler) observe(ctx context.Context, mem *memory, in *decision.Inpu
 	if last := meta.FindStatusCondition(in.Previous.Conditions, v1alpha1.ObservedCondition); last != nil && last.Status == in.Observed.Status {
 		in.Observed.LastTransitionTime = last.LastTransitionTime
 	}
-	if in.Observed.Reason == v1alpha1.ConnectingReason && in.Observed.LastTransitionTime.Time.Before(mem.since) {
+	if in.Observed.LastTransitionTime.Time.Before(mem.since) {
 		in.Observed.LastTransitionTime = metav1.NewTime(mem.since)
 	}
 	return conn

@@ -161,7 +161,7 @@ func retry(next time.Time, err error) (ctrl.Result, error) {
 }
 
 func onlyConflicts(err error) bool {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // Only the top of the tree is wanted.
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		return !slices.ContainsFunc(joined.Unwrap(), func(err error) bool { return !onlyConflicts(err) })
 	}
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
 )
 
 // budgets judges each grant by the nodes and pods as they were, and each eviction by whether it had a grant.
@@ -79,6 +80,10 @@ func (j *judge) maxUnavailable(i int, node string) {
 	now, least := j.history[i], math.MaxInt
 	for _, w := range j.history.around(i) {
 		if !w.ready(node) {
+			return
+		}
+		// Cluster API replaces no failed worker until such a Machine is gone.
+		if m := now.deleting(node); m != nil && (util.IsControlPlaneMachine(m) || w.keepsFromRepair(m)) {
 			return
 		}
 		out := w.missing()

@@ -129,8 +129,8 @@ func (s *script) roll() *script {
 	return s.set("MachineDeployment/workers", `{"spec": {"template": {"spec": {"version": "v2"}}}}`)
 }
 
-func (s *script) upgrade() *script {
-	return s.set("SomeControlPlane/cp", `{"spec": {"version": "v2"}}`)
+func (s *script) upgrade() {
+	s.set("SomeControlPlane/cp", `{"spec": {"version": "v2"}}`)
 }
 
 func (s *script) force(node string) *script {
