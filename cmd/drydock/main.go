@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/pflag"
 	"k8s.io/component-base/logs"
@@ -17,6 +18,8 @@ import (
 	"github.com/capi-drydock/drydock/extension"
 	"github.com/capi-drydock/drydock/internal/version"
 )
+
+const gcPercent = 35
 
 func main() {
 	err := run()
@@ -47,6 +50,10 @@ func run() error {
 		return err
 	}
 	ctrl.SetLogger(klog.Background())
+	// The heap is mostly caches that stay. At Go's default, the process would take twice their size.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 
 	config, err := ctrl.GetConfig()
 	if err != nil {
