@@ -6,7 +6,6 @@ run:
 linters:
   enable:
     - bodyclose
-    - containedctx
     - copyloopvar
     - depguard
     - errorlint
@@ -56,6 +55,9 @@ linters:
               desc: examples and the chaos checker see only what a user sees
             - pkg: github.com/capi-drydock/drydock/handlers
               desc: examples and the chaos checker see only what a user sees
+    ginkgolinter:
+      # Table tests compare a comparison's result with a column.
+      suppress-compare-assertion: true
     revive:
       enable-default-rules: true
       rules:

@@ -18,8 +18,8 @@ const (
 	ForcePodsAnnotation = "drydock.dev/force-pods"
 )
 
-// CallbackSecretLabel, with the value "true", marks a Secret that callbacks may be signed with.
-const CallbackSecretLabel = "drydock.dev/callback-secret" //nolint:gosec // A label's name.
+// CallbackSecretLabel marks a Secret that callbacks may be signed with. Its value must be "true".
+const CallbackSecretLabel = "drydock.dev/callback-secret"
 
 // What drydock puts on other objects.
 const (

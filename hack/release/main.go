@@ -58,7 +58,7 @@ func (r *release) pack() error {
 }
 
 func (r *release) write(name string, data []byte) error {
-	return os.WriteFile(filepath.Join(r.out, name), data, 0o644) //nolint:gosec // A release is public.
+	return os.WriteFile(filepath.Join(r.out, name), data, 0o644) // A release is public.
 }
 
 func (r *release) writeChecksums() error {

@@ -51,7 +51,7 @@ func TestOnlyMarkedSecretsOfTheNamespaceSign(t *testing.T) {
 		g := NewWithT(t)
 		_, failure := signingKey(t.Context(), secret, target)
 		if message == "" {
-			g.Expect(failure).To(BeNil())
+			g.Expect(failure).NotTo(HaveOccurred())
 			continue
 		}
 		g.Expect(failure).To(And(HaveField("Reason", v1alpha1.InvalidSecretReason), HaveField("Message", HavePrefix(message))))
@@ -102,7 +102,7 @@ func TestRetriesInOrderAndBacksOffAcrossRestarts(t *testing.T) {
 		ids, answer = nil, "200 OK"
 		outbox = append(outbox, Event{ID: "end", Type: Cancelled, At: metav1.Now()})
 		g.Expect(try(d)).To(Equal(State{Checked: true}), "the end does not wait for the back-off")
-		g.Expect(try(d).Failure).To(BeNil())
+		g.Expect(try(d).Failure).NotTo(HaveOccurred())
 		g.Expect(ids).To(Equal([]string{"first", "second", "end"}))
 		g.Expect(d.Undelivered(target.Maintenance, outbox)).To(BeEmpty())
 	})

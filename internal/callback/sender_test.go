@@ -18,7 +18,7 @@ import (
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 )
 
-const testSecret = "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3" //nolint:gosec // Made up.
+const testSecret = "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3" // Made up.
 
 // network stands in for the resolver and the dialer, so that no test sends a packet.
 type network struct {
@@ -110,7 +110,7 @@ func TestOnlyAllowedAddressesAreDialled(t *testing.T) {
 				g.Expect(failure).To(HaveField("Reason", v1alpha1.HostNotAllowedReason))
 				return
 			}
-			g.Expect(failure).To(BeNil())
+			g.Expect(failure).NotTo(HaveOccurred())
 			g.Expect(n.dialed).To(ConsistOf(c.dialled))
 		})
 	}
@@ -119,7 +119,7 @@ func TestOnlyAllowedAddressesAreDialled(t *testing.T) {
 func TestRefusalTellsNothingOfTheNetwork(t *testing.T) {
 	g := NewWithT(t)
 	n := &network{addrs: []string{"10.9.9.9"}}
-	g.Expect(n.send(g, "ops.example", "http://db.internal")).NotTo(BeNil())
+	g.Expect(n.send(g, "ops.example", "http://db.internal")).NotTo(Succeed())
 	g.Expect(n.lookups).To(BeEmpty())
 	g.Expect(n.send(g, "10.1.0.0/16", "http://db.internal")).To(Equal((&network{}).send(g, "10.1.0.0/16", "http://db.internal")))
 }

@@ -20,7 +20,7 @@ type Run struct {
 	node    string
 	drains  bool
 	wake    func()
-	ctx     context.Context //nolint:containedctx // The run's lifetime.
+	ctx     context.Context // The run's lifetime.
 	cancel  context.CancelFunc
 
 	pods     *watch[*corev1.Pod]

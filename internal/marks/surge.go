@@ -73,6 +73,6 @@ func RestorePod(pod *corev1.Pod) *corev1.Pod {
 }
 
 func encode[T Marks | Surge](value T) string {
-	data, _ := json.Marshal(value) //nolint:errchkjson // Neither type has a value that fails to encode.
+	data, _ := json.Marshal(value) // Neither type has a value that fails to encode.
 	return string(data)
 }

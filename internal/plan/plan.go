@@ -118,4 +118,4 @@ func summarize(nodes []*impact) string {
 		text.Count(len(nodes), "node"), text.Count(evicted, "pod"), blocked, losesData, onlyReplica, unschedulable, notConsidered)
 }
 
-func count[T any](items []T) int32 { return int32(len(items)) } //nolint:gosec // Bounded by a cluster's size.
+func count[T any](items []T) int32 { return int32(len(items)) } // Bounded by a cluster's size.

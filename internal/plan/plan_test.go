@@ -169,7 +169,7 @@ func TestPrediction(t *testing.T) {
 		for i := range names {
 			names[i] = "shop/" + names[i]
 		}
-		return v1alpha1.PodSample{Count: int32(len(names)), Pods: names} //nolint:gosec // A handful.
+		return v1alpha1.PodSample{Count: int32(len(names)), Pods: names} // A handful.
 	}
 
 	spec := named("a")

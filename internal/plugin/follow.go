@@ -48,7 +48,7 @@ func (s *session) follow(ctx context.Context, m *v1alpha1.NodeMaintenance, wait 
 	}
 	exit := classify(ctx, err, true)
 	if exit.code != exitCancelled {
-		exit.suggest("To see what it waits for", s.commands.Drydock("why", "maintenance/"+m.Name)).
+		return exit.suggest("To see what it waits for", s.commands.Drydock("why", "maintenance/"+m.Name)).
 			suggest("To follow it again", resume).suggest("To end it and give the nodes back", cancel)
 	}
 	return exit

@@ -51,7 +51,7 @@ func Source(informers cache.Cache, kind client.ObjectList) source.Source {
 
 // requestsIn filters by itself, because a cache of one namespace refuses to be asked about another.
 func requestsIn(ctx context.Context, reader client.Reader, kind client.ObjectList, namespace string) ([]ctrl.Request, error) {
-	list := kind.DeepCopyObject().(client.ObjectList) //nolint:errcheck // A copy has the type of its original.
+	list := kind.DeepCopyObject().(client.ObjectList)
 	if err := reader.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ type watcher struct {
 	// loaded is whether store is its own, and not that of an earlier watcher.
 	loaded bool
 	// ctx ends with the watcher, and its cause is the fault.
-	ctx  context.Context //nolint:containedctx // The watcher's lifetime.
+	ctx  context.Context // The watcher's lifetime.
 	stop context.CancelCauseFunc
 }
 

@@ -22,7 +22,7 @@ var (
 
 // Clusters holds the connections to managed clusters.
 type Clusters struct {
-	ctx       context.Context //nolint:containedctx // The lifetime of all connections.
+	ctx       context.Context // The lifetime of all connections.
 	cache     clustercache.ClusterCache
 	fence     transport.WrapperFunc
 	listeners []func(cluster types.NamespacedName, node string)

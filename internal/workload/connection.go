@@ -28,7 +28,7 @@ type Connection struct {
 
 	origin *rest.Config
 	nodes  *Informer
-	ctx    context.Context //nolint:containedctx // The connection's lifetime.
+	ctx    context.Context // The connection's lifetime.
 	cancel context.CancelFunc
 }
 

@@ -22,7 +22,7 @@ import (
 	"github.com/capi-drydock/drydock/test/lab"
 )
 
-const callbackSecret = "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3" //nolint:gosec // Made up.
+const callbackSecret = "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3" // Made up.
 
 // callbackReceiver is an operator's endpoint. It checks each signature with the reference library.
 type callbackReceiver struct {

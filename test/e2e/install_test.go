@@ -194,7 +194,7 @@ func installGet(ctx context.Context, url, token string) (string, error) {
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
-	//nolint:gosec // The diagnostics server makes up its own certificate.
+	// The diagnostics server makes up its own certificate.
 	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	response, err := transport.RoundTrip(request)
 	if err != nil {

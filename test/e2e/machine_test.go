@@ -76,6 +76,7 @@ var _ = Describe("A deleted Machine", Label("machine"), func() {
 			Expect(c.Node(ctx, node)).To(beCordoned())
 			Expect(recorder.Removals("stuck")).To(BeEmpty())
 
+			must(c.Kubectl(ctx, "delete", "pdb", "stuck"))
 			c.annotate(ctx, "machine", machine.Name, theirs+"-")
 			Expect(lab.Update(ctx, c.Story.Client, must(c.MachineDeployment(ctx, "a")), func(d *clusterv1.MachineDeployment) {
 				d.Spec.Template.Spec.Deletion.NodeDrainTimeoutSeconds = nil
@@ -97,7 +98,7 @@ var _ = Describe("A deleted Machine", Label("machine"), func() {
 			must(c.Apply(ctx, `
 apiVersion: v1
 kind: PersistentVolume
-metadata: {name: `+c.Namespace+`}
+metadata: {name: `+c.Namespace+`, finalizers: [disks.example/attached]}
 spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], csi: {driver: disks.example, volumeHandle: `+c.Namespace+`}}
 ---
 apiVersion: storage.k8s.io/v1
@@ -117,8 +118,10 @@ spec: {attacher: disks.example, nodeName: `+node+`, source: {persistentVolumeNam
 				return d.IsDrained() && d.Spec.Requests[0].Drain.Jobs == v1alpha1.JobsWait
 			}))
 			c.Story.Drydock.Kill()
-			must(c.Kubectl(ctx, "patch", "volumeattachment", c.Namespace, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`))
-			must(c.Kubectl(ctx, "delete", "--ignore-not-found", "volumeattachment/"+c.Namespace, "pv/"+c.Namespace))
+			for _, object := range []string{"volumeattachment/" + c.Namespace, "pv/" + c.Namespace} {
+				must(c.Kubectl(ctx, "delete", "--wait=false", object))
+				must(c.Kubectl(ctx, "patch", object, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`))
+			}
 			Eventually(ctx, fetch(c.Story.Client, machine)).Should(haveCondition(clusterv1.MachineDeletingCondition, metav1.ConditionTrue,
 				withReason(clusterv1.MachineDeletingWaitingForPreTerminateHookReason)))
 			Expect(c.Deploy(ctx, lab.App{Name: "late", Kind: lab.Job, On: []string{node}})).To(Succeed())
@@ -144,8 +147,9 @@ spec: {attacher: disks.example, nodeName: `+node+`, source: {persistentVolumeNam
 			// Cluster API deletes a deleting owner's children itself, unless the owner is paused.
 			orphan := func(kind, name string) {
 				c.annotate(ctx, kind, name, clusterv1.PausedAnnotation+"=true")
+				must(c.Story.Kubectl(ctx, "delete", kind, name, "--cascade=orphan", "--wait=false"))
+				Eventually(ctx, c.Story.Kubectl).WithArguments("get", kind, name, "-o", "jsonpath={.metadata.finalizers}").ShouldNot(ContainSubstring("orphan"))
 				must(c.Story.Kubectl(ctx, "patch", kind, name, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`))
-				must(c.Story.Kubectl(ctx, "delete", kind, name, "--cascade=orphan"))
 			}
 			set := metav1.GetControllerOf(machine).Name
 			orphan("machinedeployment", must(c.MachineDeployment(ctx, "a")).Name)

@@ -68,7 +68,7 @@ func (u pluginUser) start(args ...string) *gexec.Session {
 func (u pluginUser) exec(program string, args ...string) *gexec.Session {
 	GinkgoHelper()
 	GinkgoWriter.Println("$", filepath.Base(program), args)
-	cmd := exec.Command(program, args...) //nolint:noctx // It is killed at cleanup.
+	cmd := exec.Command(program, args...) // It is killed at cleanup.
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+u.kubeconfig, "PATH="+filepath.Dir(must(pluginBinary()))+string(os.PathListSeparator)+os.Getenv("PATH"))
 	session := must(gexec.Start(cmd, GinkgoWriter, GinkgoWriter))
 	DeferCleanup(func() { session.Kill().Wait() })

@@ -30,7 +30,7 @@ const (
 )
 
 const (
-	// GroupLabel, on Machines and Nodes, holds the name of their Group.
+	// GroupLabel holds the name of a Machine's or Node's Group.
 	GroupLabel = provider.GroupLabel
 	// ControlPlane is the name of the group of control-plane Machines.
 	ControlPlane = "control-plane"

@@ -54,7 +54,7 @@ func (c *Cluster) OnNewNode(f func(*corev1.Node) bool) {
 	c.site.OnNewNode(f)
 }
 
-// PauseProvider, while true, keeps the steps that drydock cannot hold from finishing: the upgrade
+// PauseProvider with true keeps the steps that drydock cannot hold from finishing: the upgrade
 // of a control plane without Machines, and the removal of a pool's machines.
 func (c *Cluster) PauseProvider(paused bool) {
 	c.site.PauseProvider(paused)

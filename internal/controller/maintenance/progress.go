@@ -154,4 +154,4 @@ func phase(stage v1alpha1.Stage, p progress) v1alpha1.MaintenancePhase {
 	}
 }
 
-func count[T any](items []T) int32 { return int32(len(items)) } //nolint:gosec // Bounded by MaxNodes.
+func count[T any](items []T) int32 { return int32(len(items)) } // Bounded by MaxNodes.

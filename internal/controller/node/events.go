@@ -47,18 +47,18 @@ func (p *pass) announcer(ctx context.Context) announcer {
 
 // record names the pod, or without one the node, as the related object. The recorder would otherwise take
 // Events about different pods for repeats, and drop their messages.
-func (a announcer) record(pod, eventType, reason, action, message string) {
+func (a announcer) record(pod, eventType, reason, message string) {
 	related := &corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: a.node}
 	if namespace, name, ok := strings.Cut(pod, "/"); ok {
 		related = &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: namespace, Name: name}
 	}
 	for _, o := range a.audience {
-		a.recorder.Eventf(o, related, eventType, reason, action, "%s", text.Clip(message, maxNote))
+		a.recorder.Eventf(o, related, eventType, reason, "Drain", "%s", text.Clip(message, maxNote))
 	}
 }
 
 func (a announcer) note(n evict.Note) {
-	a.record(drain.Name(n.Pod), n.Type, n.Reason, "Drain", fmt.Sprintf("Node %s: %s", a.node, n.Message))
+	a.record(drain.Name(n.Pod), n.Type, n.Reason, fmt.Sprintf("Node %s: %s", a.node, n.Message))
 }
 
 type blockerKey struct {
@@ -84,22 +84,22 @@ func standingKeys(found progress) sets.Set[blockerKey] {
 func (p *pass) announce(ctx context.Context, previous v1alpha1.NodeDrainStatus, found progress) {
 	a, last := p.announcer(ctx), p.reported
 	if drained := meta.FindStatusCondition(last.status.Conditions, v1alpha1.DrainedCondition); previous.Phase != last.status.Phase {
-		switch last.status.Phase { //nolint:exhaustive // The other phases are the budgets' doing.
+		switch last.status.Phase { // The other phases are the budgets' doing.
 		case v1alpha1.NodeDraining:
-			a.record("", corev1.EventTypeNormal, "DrainStarted", "Drain", fmt.Sprintf("Node %s is being drained", a.node))
+			a.record("", corev1.EventTypeNormal, "DrainStarted", fmt.Sprintf("Node %s is being drained", a.node))
 		case v1alpha1.NodeDrained:
 			eventType := corev1.EventTypeNormal
 			if found.plan != nil && len(found.plan.Abandoned) > 0 {
 				eventType = corev1.EventTypeWarning
 			}
-			a.record("", eventType, "NodeDrained", "Drain", drained.Message)
+			a.record("", eventType, "NodeDrained", drained.Message)
 			p.measure()
 		}
 	}
 	if meta.IsStatusConditionTrue(last.status.Conditions, v1alpha1.BlockedCondition) {
 		for _, b := range standing(found) {
 			if !last.announced.Has(blockerKey{b.Pod, b.Cause}) {
-				a.record(b.Pod, corev1.EventTypeWarning, string(b.Cause), "Drain", fmt.Sprintf("Node %s is blocked: %s", a.node, drain.Describe(b.Blocker)))
+				a.record(b.Pod, corev1.EventTypeWarning, string(b.Cause), fmt.Sprintf("Node %s is blocked: %s", a.node, drain.Describe(b.Blocker)))
 			}
 		}
 	}

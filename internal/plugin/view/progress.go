@@ -73,7 +73,9 @@ func nodeLines(n v1alpha1.MaintenanceNode, drain *v1alpha1.NodeDrain) []span {
 // repeatsNode reports whether a condition says only what a node's own lines do.
 func repeatsNode(m *v1alpha1.NodeMaintenance, c metav1.Condition) bool {
 	return c.Reason == v1alpha1.DrainBlockedReason ||
-		slices.ContainsFunc(m.Status.Nodes, func(n v1alpha1.MaintenanceNode) bool { return n.Message != "" && strings.Contains(c.Message, n.Message) })
+		slices.ContainsFunc(m.Status.Nodes, func(n v1alpha1.MaintenanceNode) bool {
+			return n.Message != "" && strings.Contains(c.Message, n.Message)
+		})
 }
 
 func maintenanceLines(m *v1alpha1.NodeMaintenance) []span {

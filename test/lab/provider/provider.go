@@ -27,10 +27,10 @@ import (
 	"github.com/capi-drydock/drydock/test/lab/kubelet"
 )
 
-// GroupLabel, on a Machine and its Node, names their MachineDeployment, pool or control plane.
+// GroupLabel is on a Machine and its Node, and names their MachineDeployment, pool or control plane.
 const GroupLabel = "pool"
 
-// ImageLabel, on a Node, names the image of its template.
+// ImageLabel is on a Node, and names the image of its template.
 const ImageLabel = "lab.drydock.dev/image"
 
 // Site is where one Cluster's machines run.
