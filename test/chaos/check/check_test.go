@@ -91,6 +91,16 @@ func TestMaxUnavailable(t *testing.T) {
 	expect(t, check.Budgets, under(9, 1), []tale{
 		{"beside a drained node", func(s *script) { s.drain("a").remove("Pod/a").drain("b") }, past},
 		{"beside an unready node", func(s *script) { s.condition("Node/a", "Ready", "False").settle().drain("b") }, past},
+		{"a Machine beside one", func(s *script) {
+			s.condition("Node/a", "Ready", "False").settle().roll().startDeleting("Machine/b").drainMachine("b")
+		}, past},
+		{"a Machine that keeps it from being replaced", func(s *script) {
+			s.condition("Node/a", "Ready", "False").condition("Machine/a", "HealthCheckSucceeded", "False").settle().roll().startDeleting("Machine/b").drainMachine("b")
+		}, ""},
+		{"a control-plane Machine beside one", func(s *script) {
+			s.set("Machine/x", `{"metadata": {"labels": {"cluster.x-k8s.io/control-plane": ""}}}`).set("Pod/x", `{"spec": {"nodeName": "x"}}`)
+			s.condition("Node/a", "Ready", "False").settle().startDeleting("Machine/x").drainMachine("x")
+		}, ""},
 		{"beside a missing node", func(s *script) { s.remove("Node/a").settle().drain("b") }, past},
 		{"beside a node that has just failed", func(s *script) { s.condition("Node/a", "Ready", "False").drain("b") }, ""},
 		{"a failure during a drain", func(s *script) { s.drain("b").condition("Node/a", "Ready", "False").settle() }, ""},
