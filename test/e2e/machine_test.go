@@ -153,6 +153,7 @@ spec: {attacher: disks.example, nodeName: `+node+`, source: {persistentVolumeNam
 			}
 			set := metav1.GetControllerOf(machine).Name
 			orphan("machinedeployment", must(c.MachineDeployment(ctx, "a")).Name)
+			must(c.Story.Kubectl(ctx, "label", "machineset", set, clusterv1.MachineDeploymentNameLabel+"-"))
 			deleteAndExpectDrain("of-a-set", machine)
 
 			orphan("machineset", set)

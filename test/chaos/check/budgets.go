@@ -23,7 +23,8 @@ func (j *judge) budgets() {
 			if w.isControlPlane(node) && w.granted(node, cordon, drain) && !before.granted(node, cordon, drain) {
 				j.oneControlPlaneNode(i, node)
 			}
-			if d.Spec.Action != drain || before.granted(node, drain) {
+			// A node that is gone has no marks to show that a NodeDrain is only being put back.
+			if d.Spec.Action != drain || before.granted(node, drain) || w.nodes[node] == nil {
 				continue
 			}
 			j.Tally.Drains++

@@ -73,6 +73,7 @@ func TestMaxDraining(t *testing.T) {
 		{"beside one whose NodeDrain was deleted", func(s *script) {
 			s.drain("a").cordon("a", true).annotate("Node/a", "drydock.dev/marks", "{}").remove("NodeDrain/a").drain("b")
 		}, past},
+		{"a node that is gone", func(s *script) { s.drain("a").remove("Node/b").drain("b") }, ""},
 		{"a healthy Machine", func(s *script) { s.drain("a").drainMachine("b") }, past},
 		{"an unhealthy Machine", func(s *script) { s.drain("a").condition("Node/b", "Ready", "False").drainMachine("b") }, ""},
 		{"an empty Machine", func(s *script) { s.drain("a").remove("Pod/b").drainMachine("b") }, ""},
