@@ -63,12 +63,12 @@ func Run(ctx context.Context, config *rest.Config, o *Options) error {
 func userAgent() string { return "drydock/" + version.String() }
 
 func addHandlers(mgr ctrl.Manager, hooks *server.Server, election *leader.Election, o *Options) error {
-	live, err := newUnthrottledReader(mgr)
+	viewer, err := lifecycle.NewViewer(mgr, election, o.shard)
 	if err != nil {
 		return err
 	}
 	var errs []error
-	for _, handler := range slices.Concat(lifecycle.Handlers(lifecycle.NewViewer(mgr.GetCache(), live, election, o.shard)), topology.Handlers()) {
+	for _, handler := range slices.Concat(lifecycle.Handlers(viewer), topology.Handlers()) {
 		errs = append(errs, hooks.AddExtensionHandler(handler))
 	}
 	return errors.Join(errs...)

@@ -82,14 +82,6 @@ func newManager(config *rest.Config, election *leader.Election, o *Options) (ctr
 	return mgr, hooks, err
 }
 
-// newUnthrottledReader returns the hooks' live reader. They batch their reads, and waiting in a rate limiter
-// would only make Cluster API's call time out.
-func newUnthrottledReader(mgr ctrl.Manager) (client.Reader, error) {
-	config := rest.CopyConfig(mgr.GetConfig())
-	config.QPS = -1
-	return client.New(config, client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
-}
-
 func newElection(config *rest.Config, o *Options) (*leader.Election, error) {
 	if !o.leaderElect {
 		return leader.Sole(), nil

@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/hold"
@@ -28,18 +31,23 @@ type Viewer struct {
 }
 
 // NewViewer returns a Viewer for a shard's clusters.
-func NewViewer(cache, live client.Reader, election *leader.Election, shard policy.Shard) *Viewer {
-	// Dry runs and finished requests hold nothing, and theirs are the large statuses.
-	active := client.MatchingFieldsSelector{Selector: fields.AndSelectors(
-		fields.OneTermNotEqualSelector("spec.stage", string(v1alpha1.StageIdle)),
-		fields.OneTermNotEqualSelector("spec.stage", string(v1alpha1.StageComplete)),
-	)}
+func NewViewer(mgr manager.Manager, election *leader.Election, shard policy.Shard) (*Viewer, error) {
+	// The reads are batched, and waiting in a rate limiter would only make Cluster API's call time out.
+	config := rest.CopyConfig(mgr.GetConfig())
+	config.QPS = -1
+	live, err := client.New(config, client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
+	if err != nil {
+		return nil, err
+	}
+	api, err := apiutil.RESTClientForGVK(v1alpha1.GroupVersion.WithKind("NodeMaintenance"), true, false, config,
+		serializer.NewCodecFactory(mgr.GetScheme()), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
 	return &Viewer{
-		cache: cache, live: live, shard: shard,
+		cache: mgr.GetCache(), live: live, shard: shard,
 		maintenances: newBatcher(func(ctx context.Context, namespace string) ([]v1alpha1.NodeMaintenance, error) {
-			list := &v1alpha1.NodeMaintenanceList{}
-			err := live.List(ctx, list, client.InNamespace(namespace), active)
-			return list.Items, err
+			return listActive(ctx, api, namespace)
 		}),
 		policies: newBatcher(func(ctx context.Context, namespace string) ([]v1alpha1.MaintenancePolicy, error) {
 			list := &v1alpha1.MaintenancePolicyList{}
@@ -47,7 +55,7 @@ func NewViewer(cache, live client.Reader, election *leader.Election, shard polic
 			return list.Items, err
 		}),
 		term: newBatcher(func(ctx context.Context, _ string) (string, error) { return election.CurrentTerm(ctx, live) }),
-	}
+	}, nil
 }
 
 // view returns the view of a cluster, or nil if nothing can hold it here: it does not exist, is another
