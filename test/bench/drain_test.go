@@ -18,8 +18,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -40,6 +42,8 @@ var drainers = []drainer{
 	{name: "drydock", ask: (*trial).fileMaintenance},
 	{name: "kubectl", idles: true, ask: (*trial).runKubectl},
 	{name: "capi", idles: true, ask: (*trial).deleteMachine},
+	// This one runs only when it is asked for by name, and only where there are no budgets.
+	{name: "floor", ask: (*trial).evictAll},
 }
 
 // stagger keeps the bursts of work with which overlapping runs begin apart.
@@ -55,7 +59,7 @@ func BenchmarkDrain(b *testing.B) {
 	}
 	var trials []*trial
 	for _, d := range drainers {
-		if only := os.Getenv("DRYDOCK_BENCH_DRAINERS"); only == "" || strings.Contains(only, d.name) {
+		if only := cmp.Or(os.Getenv("DRYDOCK_BENCH_DRAINERS"), "drydock,kubectl,capi"); strings.Contains(only, d.name) {
 			for run := range runs {
 				trials = append(trials, &trial{drainer: d, run: run})
 			}
@@ -245,6 +249,30 @@ func (t *trial) runKubectl(ctx context.Context) error {
 	return err
 }
 
+// evictAll is the least that any tool could do, and so shows how fast the lab itself can empty a node.
+func (t *trial) evictAll(ctx context.Context) error {
+	config, err := clientcmd.BuildConfigFromFlags("", t.Kubeconfig)
+	if err != nil {
+		return err
+	}
+	config.QPS, config.UserAgent, config.ContentType = -1, t.name, runtime.ContentTypeProtobuf
+	clientset, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	pods, err := t.PodsOn(ctx, t.node)
+	if err := errors.Join(err, t.UpdateNode(ctx, t.node, func(n *corev1.Node) { n.Spec.Unschedulable = true })); err != nil {
+		return err
+	}
+	var group errgroup.Group
+	for _, pod := range pods {
+		group.Go(func() error {
+			return clientset.PolicyV1().Evictions(pod.Namespace).Evict(ctx, &policyv1.Eviction{ObjectMeta: t.Meta(pod.Name)})
+		})
+	}
+	return group.Wait()
+}
+
 func (t *trial) deleteMachine(ctx context.Context) error {
 	machine, err := t.MachineOf(ctx, t.node)
 	if err != nil {
@@ -259,7 +287,7 @@ func (t *trial) reset(ctx context.Context) error {
 	for _, kind := range []client.Object{&policyv1.PodDisruptionBudget{}, &appsv1.Deployment{}, &appsv1.ReplicaSet{}, &corev1.Pod{}} {
 		errs = append(errs, t.Client.DeleteAllOf(ctx, kind, client.InNamespace(t.Namespace), client.GracePeriodSeconds(0)))
 	}
-	if t.name == "kubectl" {
+	if t.name == "kubectl" || t.name == "floor" {
 		errs = append(errs, t.UpdateNode(ctx, t.node, func(n *corev1.Node) { n.Spec.Unschedulable = false }))
 	}
 	return errors.Join(append(errs, lab.Until(ctx, "the nodes to be back", func(ctx context.Context) error {
