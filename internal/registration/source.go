@@ -3,10 +3,9 @@ package registration
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
@@ -16,6 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/capi-drydock/drydock/internal/trigger"
 )
 
 // recheckInterval bounds how long a change of the feature gate, which causes no event, goes unnoticed.
@@ -27,11 +28,8 @@ const recheckInterval = 10 * time.Minute
 // The controller does not wait for it to sync, and so starts even without the ExtensionConfig CRD.
 func Source(informers cache.Cache, kind client.ObjectList) source.Source {
 	objects := func(ctx context.Context, namespace string) []ctrl.Request {
-		requests, err := requestsIn(ctx, informers, kind, namespace)
-		if err != nil {
-			ctrl.LoggerFrom(ctx).Error(err, "Cannot list the objects that have the condition HooksRegistered")
-		}
-		return requests
+		// A cache of one namespace refuses to be asked about another.
+		return slices.DeleteFunc(trigger.All(ctx, informers, kind), func(r ctrl.Request) bool { return namespace != "" && r.Namespace != namespace })
 	}
 	configs := source.Kind[client.Object](informers, &runtimev1.ExtensionConfig{},
 		handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []ctrl.Request { return objects(ctx, "") }))
@@ -47,20 +45,4 @@ func Source(informers cache.Cache, kind client.ObjectList) source.Source {
 		}, recheckInterval)
 		return errors.Join(configs.Start(ctx, queue), namespaces.Start(ctx, queue))
 	})
-}
-
-// requestsIn filters by itself, because a cache of one namespace refuses to be asked about another.
-func requestsIn(ctx context.Context, reader client.Reader, kind client.ObjectList, namespace string) ([]ctrl.Request, error) {
-	list := kind.DeepCopyObject().(client.ObjectList)
-	if err := reader.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, err
-	}
-	var requests []ctrl.Request
-	err := meta.EachListItem(list, func(item runtime.Object) error {
-		if o, ok := item.(client.Object); ok && (namespace == "" || o.GetNamespace() == namespace) {
-			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(o)})
-		}
-		return nil
-	})
-	return requests, err
 }

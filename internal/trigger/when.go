@@ -26,20 +26,25 @@ func At(t time.Time) reconcile.Result {
 // Neighbours maps an object to all objects of a kind in its namespace.
 func Neighbours(cache client.Reader, kind client.ObjectList) handler.MapFunc {
 	return func(ctx context.Context, object client.Object) []reconcile.Request {
-		list, _ := kind.DeepCopyObject().(client.ObjectList)
-		var requests []reconcile.Request
-		err := cache.List(ctx, list, client.InNamespace(object.GetNamespace()), client.UnsafeDisableDeepCopy)
-		if err == nil {
-			err = meta.EachListItem(list, func(item runtime.Object) error {
-				if o, ok := item.(client.Object); ok {
-					requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(o)})
-				}
-				return nil
-			})
-		}
-		if err != nil {
-			log.FromContext(ctx).Error(err, "Cannot list the objects that an event concerns")
-		}
-		return requests
+		return All(ctx, cache, kind, client.InNamespace(object.GetNamespace()))
 	}
+}
+
+// All returns a request for each cached object of a kind. An event handler cannot fail, so an error is logged.
+func All(ctx context.Context, cache client.Reader, kind client.ObjectList, options ...client.ListOption) []reconcile.Request {
+	list, _ := kind.DeepCopyObject().(client.ObjectList)
+	var requests []reconcile.Request
+	err := cache.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...)
+	if err == nil {
+		err = meta.EachListItem(list, func(item runtime.Object) error {
+			if o, ok := item.(client.Object); ok {
+				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(o)})
+			}
+			return nil
+		})
+	}
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot list the objects that an event concerns")
+	}
+	return requests
 }
