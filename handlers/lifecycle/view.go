@@ -72,7 +72,7 @@ func (v *Viewer) view(ctx context.Context, key client.ObjectKey, seen string) (*
 			return nil, client.IgnoreNotFound(err)
 		}
 	}
-	if _, overridden := hold.OverriddenUntil(view.Cluster, time.Now()); overridden || !v.shard.Has(view.Cluster) {
+	if _, overridden := policy.OverriddenUntil(view.Cluster, time.Now()); overridden || !v.shard.Has(view.Cluster) {
 		return nil, nil
 	}
 

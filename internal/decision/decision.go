@@ -129,7 +129,7 @@ func (p *pass) holdUnder(policies policy.Set) hold.Hold {
 
 // overridden reports whether an object's holds are lifted, and has the decision made again when that ends.
 func (p *pass) overridden(object metav1.Object) bool {
-	until, overridden := hold.OverriddenUntil(object, p.Now)
+	until, overridden := policy.OverriddenUntil(object, p.Now)
 	p.wake(until)
 	return overridden
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/hold"
 	"github.com/capi-drydock/drydock/internal/inventory"
 	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/policy"
 	"github.com/capi-drydock/drydock/internal/status"
 	"github.com/capi-drydock/drydock/internal/text"
 )
@@ -133,7 +134,7 @@ func (p *pass) rolloutHeld() metav1.Condition {
 	if p.hold.Held() {
 		return condition(true, p.hold.Reason, p.holdMessage(p.hold))
 	}
-	if until, overridden := hold.OverriddenUntil(p.Cluster, p.Now); overridden && p.enforced {
+	if until, overridden := policy.OverriddenUntil(p.Cluster, p.Now); overridden && p.enforced {
 		return condition(false, v1alpha1.OverriddenReason, fmt.Sprintf("%s lifts all holds until %s", v1alpha1.SkipHoldUntilAnnotation, text.Time(until)))
 	}
 	if len(p.policies) > len(p.rules) {

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -114,12 +113,6 @@ func quote(words string) string {
 		return ""
 	}
 	return " (" + text.Clip(words, maxQuote) + ")"
-}
-
-// OverriddenUntil returns when an object's drydock.dev/skip-hold-until ends, and whether that is after now.
-func OverriddenUntil(object metav1.Object, now time.Time) (time.Time, bool) {
-	until, err := time.Parse(time.RFC3339, strings.TrimSpace(object.GetAnnotations()[v1alpha1.SkipHoldUntilAnnotation]))
-	return until, err == nil && until.After(now)
 }
 
 // Enforced reports whether drydock holds, hooks and taints a cluster that has these policies and this

@@ -28,7 +28,7 @@ type View struct {
 
 // Upgrade returns the hold on a cluster at one of the upgrade hooks.
 func Upgrade(hook v1alpha1.UpgradeHook, v View, now time.Time) Hold {
-	if _, overridden := OverriddenUntil(v.Cluster, now); overridden {
+	if _, overridden := policy.OverriddenUntil(v.Cluster, now); overridden {
 		return Hold{}
 	}
 	var active []v1alpha1.ActiveMaintenance

@@ -52,7 +52,7 @@ func (s *session) hold(ctx context.Context, name, reason string) error {
 	if !enforced {
 		s.warnf("no policy with mode Enforce selects the cluster, so the hold lasts only while a NodeMaintenance is active")
 	}
-	if until, ok := snapshot.Override(c, time.Now()); ok {
+	if until, ok := policy.OverriddenUntil(c, time.Now()); ok {
 		s.warnf("an override lifts its holds until %s; end that with %s", until.UTC().Format(time.RFC3339), s.commands.Drydock("override", target.String(), "--for", "0"))
 	}
 	if unregistered := c.Unregistered(); unregistered.Message != "" {

@@ -2,8 +2,6 @@ package snapshot
 
 import (
 	"slices"
-	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -80,11 +78,4 @@ func Forceable(b v1alpha1.Blocker) bool {
 		v1alpha1.BlockerMultipleBudgets, v1alpha1.BlockerUnreadyPod, v1alpha1.BlockerReplacementNotReady,
 		v1alpha1.BlockerSurgeFailed, v1alpha1.BlockerEvictionDenied, v1alpha1.BlockerEvictionFailed,
 	}, b.Cause)
-}
-
-// Override returns until when an object's holds are lifted, and whether that is after now. It reads as
-// hold.OverriddenUntil does, whose package would bring a controller manager into the plugin.
-func Override(o metav1.Object, now time.Time) (time.Time, bool) {
-	until, err := time.Parse(time.RFC3339, strings.TrimSpace(o.GetAnnotations()[v1alpha1.SkipHoldUntilAnnotation]))
-	return until, err == nil && until.After(now)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
+	"github.com/capi-drydock/drydock/internal/policy"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
@@ -96,7 +97,7 @@ func (t *Terminal) Cluster(c snapshot.Cluster, now time.Time) {
 	if reason, ok := c.Annotations[v1alpha1.HoldAnnotation]; ok {
 		field(Warning, "Held by hand", cmp.Or(reason, "no reason given"))
 	}
-	if until, ok := snapshot.Override(c, now); ok {
+	if until, ok := policy.OverriddenUntil(c, now); ok {
 		field(Warning, "Override", "until "+until.UTC().Format(time.RFC3339))
 	}
 	if c.Summary != nil {

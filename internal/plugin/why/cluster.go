@@ -99,7 +99,7 @@ func (e *explainer) held(held metav1.Condition, target string) Step {
 		}}})
 	}
 	if value, set := e.c.Annotations[v1alpha1.SkipHoldUntilAnnotation]; set {
-		if until, _ := snapshot.Override(e.c, e.now); until.IsZero() {
+		if until, _ := policy.OverriddenUntil(e.c, e.now); until.IsZero() {
 			step.Causes = append(step.Causes, Step{Message: fmt.Sprintf("its %s is ignored, because %q is no RFC 3339 time", v1alpha1.SkipHoldUntilAnnotation, value)})
 		}
 	}
