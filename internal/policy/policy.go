@@ -18,6 +18,9 @@ import (
 // have it.
 const VariablePolicy = "variable:" + v1alpha1.VariableName
 
+// MaxPolicies is how many MaintenancePolicies are read for one cluster. Every pass and hook reads them anew.
+const MaxPolicies = 100
+
 // Policy is one policy, read and checked.
 type Policy struct {
 	Name     string
@@ -26,6 +29,8 @@ type Policy struct {
 	Budgets  []Budget
 	// Problems are the rules that cannot be read, each with its field path.
 	Problems []string
+	// unread is whether it is past MaxPolicies, and so has neither its Calendar nor its Budgets.
+	unread bool
 }
 
 // Budget is a budget whose selector has been read.
@@ -94,13 +99,21 @@ func Selects(p *v1alpha1.MaintenancePolicy, cluster *clusterv1.Cluster) bool {
 // For returns the policies that apply to a cluster, by name: those of the given ones that select it,
 // and the one in its ClusterClass variable.
 func For(cluster *clusterv1.Cluster, policies []v1alpha1.MaintenancePolicy) Set {
-	var set Set
+	var selecting []*v1alpha1.MaintenancePolicy
 	for i := range policies {
 		if p := &policies[i]; p.Namespace == cluster.Namespace && Selects(p, cluster) {
-			set = append(set, Read(p))
+			selecting = append(selecting, p)
 		}
 	}
-	slices.SortFunc(set, func(a, b Policy) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(selecting, func(a, b *v1alpha1.MaintenancePolicy) int { return strings.Compare(a.Name, b.Name) })
+	var set Set
+	for i, p := range selecting {
+		if i < MaxPolicies {
+			set = append(set, Read(p))
+		} else {
+			set = append(set, Policy{Name: p.Name, Rules: p.Spec.MaintenanceRules, unread: true})
+		}
+	}
 	if p, ok := fromVariable(cluster); ok {
 		set = append(set, p)
 	}

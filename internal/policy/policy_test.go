@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -39,6 +40,25 @@ func TestWhichPoliciesApply(t *testing.T) {
 	})
 	g.Expect(set.Names()).To(Equal([]string{"all", "broken-prod", "prod", VariablePolicy}))
 	g.Expect(set.Problem()).To(HavePrefix("MaintenancePolicy broken-prod is invalid: clusterSelector"))
+}
+
+func TestPastTheLimitOfPoliciesAClusterIsHeldAndNotDrained(t *testing.T) {
+	g := NewWithT(t)
+	cluster := &clusterv1.Cluster{}
+	policies := []v1alpha1.MaintenancePolicy{selecting("another-cluster's", labelMap{"env": "test"})}
+	for i := range MaxPolicies {
+		policies = append(policies, selecting(fmt.Sprintf("p%03d", i), nil))
+	}
+	g.Expect(For(cluster, policies).Problem()).To(BeEmpty())
+	g.Expect(For(cluster, policies).Budgets()).To(BeEmpty())
+
+	policies = append(policies, selecting("surplus", nil))
+	set := For(cluster, policies).Enforced()
+	g.Expect(set.Problem()).To(HavePrefix("MaintenancePolicy surplus is not read, because over 100 policies"))
+	g.Expect(set.Budgets()).To(ConsistOf(HaveField("MaxDraining.IntVal", BeZero())))
+
+	policies[len(policies)-1].Spec.Mode = v1alpha1.ModeObserve
+	g.Expect(For(cluster, policies).Enforced().Problem()).To(BeEmpty())
 }
 
 func TestTheVariable(t *testing.T) {

@@ -1,9 +1,12 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 )
@@ -25,10 +28,14 @@ func (s Set) Names() []string {
 	return names
 }
 
-// Budgets returns all the policies' budgets.
+// Budgets returns all the policies' budgets. A policy that was not read might allow no drain, so none is.
 func (s Set) Budgets() []Budget {
 	var budgets []Budget
 	for _, p := range s {
+		if p.unread {
+			none := v1alpha1.Budget{MaxDraining: new(intstr.FromInt32(0))}
+			return []Budget{{Budget: none, Name: fmt.Sprintf("a cluster with over %d policies", MaxPolicies), Nodes: labels.Everything()}}
+		}
 		budgets = append(budgets, p.Budgets...)
 	}
 	return budgets
@@ -46,6 +53,9 @@ func (s Set) Calendars() Calendars {
 // Problem returns the first rule that cannot be read, with its policy, or "".
 func (s Set) Problem() string {
 	for _, p := range s {
+		if p.unread {
+			return fmt.Sprintf("%s is not read, because over %d policies select the cluster; merge or narrow some", Describe(p.Name), MaxPolicies)
+		}
 		if len(p.Problems) > 0 {
 			return Describe(p.Name) + " is invalid: " + p.Problems[0]
 		}
