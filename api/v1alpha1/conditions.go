@@ -6,6 +6,10 @@ const (
 	DrainedCondition = "Drained"
 	// BlockedCondition is true while a NodeDrain or NodeMaintenance cannot go on by itself.
 	BlockedCondition = "Blocked"
+	// PlannedCondition is on an Idle NodeMaintenance, and true when its status holds the dry run of the
+	// generation that the condition has observed. While it is false with any reason but PlanningReason,
+	// the message says why there is no plan, or no complete one.
+	PlannedCondition = "Planned"
 	// OverdueCondition is true once a NodeMaintenance has been active for its expectedDuration.
 	OverdueCondition = "Overdue"
 	// CallbackDeliveredCondition is true while none of a NodeMaintenance's callbacks is outstanding.
@@ -49,75 +53,4 @@ const (
 	CAPIRolloutWaitingCondition = CAPIConditionPrefix + RolloutWaitingCondition
 	// CAPIDrainedCondition is on a deleting Machine, and says what drydock's hooks wait for.
 	CAPIDrainedCondition = CAPIConditionPrefix + DrainedCondition
-)
-
-// Reasons of UnderMaintenance. On a Machine, the reason of a true condition is a NodePhase.
-const (
-	AllMachinesReason  = "AllMachines"
-	SomeMachinesReason = "SomeMachines"
-	PlannedReason      = "Planned"
-	NoneReason         = "None"
-)
-
-// Reasons of NodeOperational.
-const (
-	ReadyReason             = "Ready"
-	WaitingForNodeReason    = "WaitingForNode"
-	WaitingForNetworkReason = "WaitingForNetwork"
-	NotReadyReason          = "NotReady"
-	UnreachableReason       = "Unreachable"
-	NodeGoneReason          = "NodeGone"
-)
-
-// Reasons of RolloutHeld.
-const (
-	MaintenanceReason   = "Maintenance"
-	OutsideWindowReason = "OutsideWindow"
-	FreezeReason        = "Freeze"
-	ManualReason        = "Manual"
-	NotObservedReason   = "NotObserved"
-	InvalidPolicyReason = "InvalidPolicy"
-
-	NotHeldReason     = "NotHeld"
-	OverriddenReason  = "Overridden"
-	ObserveOnlyReason = "ObserveOnly"
-)
-
-// Reasons of Observed. UnreachableReason is one too.
-const (
-	ObservedReason    = "Observed"
-	ConnectingReason  = "Connecting"
-	PausedReason      = "Paused"
-	WriteFailedReason = "WriteFailed"
-)
-
-// Reasons for which a node waits for its turn. FreezeReason, InvalidPolicyReason, NotObservedReason
-// and PausedReason are among them too.
-const (
-	MaxDrainingReason      = "MaxDraining"
-	MaxUnavailableReason   = "MaxUnavailable"
-	ControlPlaneReason     = "ControlPlane"
-	UpgradeRunningReason   = "UpgradeRunning"
-	QueuedReason           = "Queued"
-	TaintingReason         = "Tainting"
-	NodeNotReadyReason     = "NodeNotReady"
-	OtherMaintenanceReason = "OtherMaintenance"
-)
-
-// Reasons of drydock.dev/Drained on a Machine, beside NodePhases, NodeGoneReason and NotObservedReason.
-const (
-	HeldReason           = "Held"
-	WaitingForHookReason = "WaitingForHook"
-	BlockedReason        = "Blocked"
-	SkippedReason        = "Skipped"
-	TimedOutReason       = "TimedOut"
-)
-
-// Reasons of ScaleBlocked, Valid and Open. InvalidPolicyReason, OutsideWindowReason and FreezeReason
-// are among them too.
-const (
-	UpgradeHeldReason = "UpgradeHeld"
-	NotBlockedReason  = "NotBlocked"
-	ValidReason       = "Valid"
-	OpenReason        = "Open"
 )

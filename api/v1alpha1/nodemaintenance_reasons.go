@@ -1,10 +1,5 @@
 package v1alpha1
 
-// PlannedCondition is on an Idle NodeMaintenance, and true when its status holds the dry run of the
-// generation that the condition has observed. While it is false with any reason but PlanningReason,
-// the message says why there is no plan, or no complete one.
-const PlannedCondition = "Planned"
-
 // Reasons of Planned. PlannedReason is that of the true condition.
 const (
 	// PlanningReason means that the cluster's pods are being read. It passes by itself.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/hold"
+	"github.com/capi-drydock/drydock/internal/registration"
 )
 
 const (
@@ -30,19 +31,19 @@ func Handlers(viewer *Viewer) []server.ExtensionHandler {
 	fail := new(runtimehooksv1.FailurePolicyFail)
 	return []server.ExtensionHandler{
 		{
-			Hook: runtimehooksv1.BeforeClusterUpgrade, Name: "drydock-before-cluster-upgrade", FailurePolicy: fail,
+			Hook: runtimehooksv1.BeforeClusterUpgrade, Name: registration.ClusterHandler, FailurePolicy: fail,
 			HandlerFunc: func(ctx context.Context, req *runtimehooksv1.BeforeClusterUpgradeRequest, resp *runtimehooksv1.BeforeClusterUpgradeResponse) {
 				answer(ctx, viewer, v1alpha1.BeforeClusterUpgrade, &req.Cluster, resp)
 			},
 		},
 		{
-			Hook: runtimehooksv1.BeforeControlPlaneUpgrade, Name: "drydock-before-control-plane-upgrade", FailurePolicy: fail,
+			Hook: runtimehooksv1.BeforeControlPlaneUpgrade, Name: registration.ControlPlaneHandler, FailurePolicy: fail,
 			HandlerFunc: func(ctx context.Context, req *runtimehooksv1.BeforeControlPlaneUpgradeRequest, resp *runtimehooksv1.BeforeControlPlaneUpgradeResponse) {
 				answer(ctx, viewer, v1alpha1.BeforeControlPlaneUpgrade, &req.Cluster, resp)
 			},
 		},
 		{
-			Hook: runtimehooksv1.BeforeWorkersUpgrade, Name: "drydock-before-workers-upgrade", FailurePolicy: fail,
+			Hook: runtimehooksv1.BeforeWorkersUpgrade, Name: registration.WorkersHandler, FailurePolicy: fail,
 			HandlerFunc: func(ctx context.Context, req *runtimehooksv1.BeforeWorkersUpgradeRequest, resp *runtimehooksv1.BeforeWorkersUpgradeResponse) {
 				answer(ctx, viewer, v1alpha1.BeforeWorkersUpgrade, &req.Cluster, resp)
 			},

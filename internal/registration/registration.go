@@ -24,11 +24,14 @@ const (
 	name      = "drydock"
 )
 
-var upgradeHandlers = []string{
-	"drydock-before-cluster-upgrade",
-	"drydock-before-control-plane-upgrade",
-	"drydock-before-workers-upgrade",
-}
+// The names under which drydock registers its upgrade handlers. They are part of its routes.
+const (
+	ClusterHandler      = "drydock-before-cluster-upgrade"
+	ControlPlaneHandler = "drydock-before-control-plane-upgrade"
+	WorkersHandler      = "drydock-before-workers-upgrade"
+)
+
+var upgradeHandlers = []string{ClusterHandler, ControlPlaneHandler, WorkersHandler}
 
 // judge returns HooksRegistered for a namespace, and the ExtensionConfig that makes it true, if any.
 func judge(configs []runtimev1.ExtensionConfig, namespace *metav1.ObjectMeta) (metav1.Condition, *runtimev1.ExtensionConfig) {

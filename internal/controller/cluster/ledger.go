@@ -2,15 +2,14 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"gomodules.xyz/jsonpatch/v2"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -205,39 +204,13 @@ func (l *ledger) complete(verdicts verdict.Cluster, failed failures) {
 	}
 }
 
-func createDrain(ctx context.Context, c client.Client, cluster *clusterv1.Cluster, spec v1alpha1.NodeDrainSpec) (*v1alpha1.NodeDrain, error) {
-	d := &v1alpha1.NodeDrain{ObjectMeta: ownedBy(cluster, v1alpha1.NodeDrainName(cluster.Name, spec.NodeName)), Spec: *spec.DeepCopy()}
-	return d, c.Create(ctx, d)
-}
+// failures are the errors of writing NodeDrains, by node.
+type failures map[string]error
 
-// patchDrain replaces the spec whatever the resourceVersion, which every write of the status moves.
-func patchDrain(ctx context.Context, c client.Client, current *v1alpha1.NodeDrain, spec v1alpha1.NodeDrainSpec) (*v1alpha1.NodeDrain, error) {
-	patch, err := json.Marshal([]jsonpatch.Operation{
-		{Operation: "test", Path: "/metadata/uid", Value: current.UID},
-		{Operation: "replace", Path: "/spec", Value: spec},
-	})
-	if err != nil {
-		return nil, err
+func (f failures) err() error {
+	if len(f) == 0 {
+		return nil
 	}
-	d := &v1alpha1.NodeDrain{ObjectMeta: metav1.ObjectMeta{Namespace: current.Namespace, Name: current.Name}}
-	return d, c.Patch(ctx, d, client.RawPatch(types.JSONPatchType, patch))
-}
-
-func deleteDrain(ctx context.Context, c client.Client, d *v1alpha1.NodeDrain) error {
-	// A conflict means that another object has the name, so ours is gone.
-	if err := c.Delete(ctx, d.DeepCopy(), client.Preconditions{UID: &d.UID}); !apierrors.IsConflict(err) {
-		return client.IgnoreNotFound(err)
-	}
-	return nil
-}
-
-// ownedBy returns the metadata of an object that goes, and moves, with its Cluster.
-func ownedBy(cluster *clusterv1.Cluster, name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{
-		Namespace: cluster.Namespace, Name: name,
-		Labels: map[string]string{clusterv1.ClusterNameLabel: cluster.Name},
-		OwnerReferences: []metav1.OwnerReference{{
-			APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: cluster.Name, UID: cluster.UID,
-		}},
-	}
+	node := slices.Min(slices.Collect(maps.Keys(f)))
+	return fmt.Errorf("writing %d NodeDrains, the first for node %s: %w", len(f), node, f[node])
 }

@@ -52,10 +52,6 @@ func (r *Reconciler) read(ctx context.Context, cluster *clusterv1.Cluster) (deci
 	return in, errors.Join(errs...)
 }
 
-func isDrainOf(cluster *clusterv1.Cluster, d *v1alpha1.NodeDrain) bool {
-	return d.Spec.ClusterName == cluster.Name && d.Name == v1alpha1.NodeDrainName(cluster.Name, d.Spec.NodeName)
-}
-
 // hasLeftovers finds what drydock did to a cluster whose mark someone has removed.
 func hasLeftovers(in decision.Input) bool {
 	return len(in.Drains) > 0 || slices.ContainsFunc(in.Machines, func(m clusterv1.Machine) bool { return decision.Touched(&m) })

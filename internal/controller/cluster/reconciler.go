@@ -6,8 +6,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -62,19 +60,6 @@ type Reconciler struct {
 
 	mu     sync.Mutex
 	memory map[types.NamespacedName]*memory
-}
-
-// memory is what is kept of a cluster between passes. All of it can be lost.
-type memory struct {
-	// since is when this term first looked at the cluster.
-	since  time.Time
-	drains ledger
-	// report is the ClusterMaintenance as last written.
-	report *v1alpha1.ClusterMaintenance
-	// notBefore spaces the passes over a large cluster.
-	notBefore time.Time
-	// finishedSince is since when nothing of drydock's has been seen in a cluster that is no longer managed.
-	finishedSince time.Time
 }
 
 // Reconcile makes one pass: read, decide, write.
@@ -165,44 +150,4 @@ func onlyConflicts(err error) bool {
 		return !slices.ContainsFunc(joined.Unwrap(), func(err error) bool { return !onlyConflicts(err) })
 	}
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
-}
-
-func (r *Reconciler) remember(key types.NamespacedName) *memory {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.memory[key] == nil {
-		r.memory[key] = &memory{since: time.Now()}
-	}
-	return r.memory[key]
-}
-
-// pace returns how long the next pass over a cluster must wait, so that a storm of events in a large one
-// takes a bounded share of the processor.
-func (r *Reconciler) pace(key types.NamespacedName) time.Duration {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if mem := r.memory[key]; mem != nil {
-		return min(time.Until(mem.notBefore), time.Second)
-	}
-	return 0
-}
-
-// forget stops all work on a cluster, and undoes nothing.
-func (r *Reconciler) forget(key types.NamespacedName) {
-	r.Board.Withdraw(key)
-	r.Clusters.Disconnect(key)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.memory, key)
-}
-
-// failures are the errors of writing NodeDrains, by node.
-type failures map[string]error
-
-func (f failures) err() error {
-	if len(f) == 0 {
-		return nil
-	}
-	node := slices.Min(slices.Collect(maps.Keys(f)))
-	return fmt.Errorf("writing %d NodeDrains, the first for node %s: %w", len(f), node, f[node])
 }

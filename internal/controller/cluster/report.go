@@ -2,10 +2,7 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -14,14 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/decision"
-	"github.com/capi-drydock/drydock/internal/inventory"
 	"github.com/capi-drydock/drydock/internal/status"
-	"github.com/capi-drydock/drydock/internal/text"
 )
 
 // recallReport sets mem.report to the newest ClusterMaintenance known, or nil if there is none.
@@ -113,53 +106,4 @@ func (r *Reconciler) announce(cluster *clusterv1.Cluster, before, after []metav1
 	if c, ok := changed(v1alpha1.ScaleBlockedCondition); ok && c.Status == metav1.ConditionTrue {
 		r.Events.Eventf(cluster, nil, corev1.EventTypeWarning, "ScaleBlocked", "Hold", "%s", c.Message)
 	}
-}
-
-// writeConditions writes drydock's conditions on the Cluster and its groups.
-func (r *Reconciler) writeConditions(ctx context.Context, in decision.Input, out decision.Output) error {
-	var errs []error
-	write := func(kind string, object status.Object) {
-		wanted, decided := out.Conditions[decision.Object{Kind: kind, Name: object.GetName()}]
-		if !decided || annotations.HasPaused(object) {
-			return
-		}
-		if err := status.Write(ctx, r.Client, object, wanted); err != nil {
-			errs = append(errs, fmt.Errorf("writing the conditions of %s %s: %w", kind, object.GetName(), err))
-		}
-	}
-	write(clusterv1.ClusterKind, in.Cluster)
-	for i := range in.Deployments {
-		write(inventory.KindDeployment, &in.Deployments[i])
-	}
-	for i := range in.Sets {
-		write(inventory.KindSet, &in.Sets[i])
-	}
-	for i := range in.Pools {
-		write(inventory.KindPool, &in.Pools[i])
-	}
-	return errors.Join(errs...)
-}
-
-// clearDone takes each maintenance that has let go of a node out of its drydock.dev/done, so that the
-// annotation does not hand the node back again if that maintenance starts anew.
-func (r *Reconciler) clearDone(ctx context.Context, in decision.Input, out decision.Output) error {
-	var errs []error
-	for node, spec := range out.Drains {
-		d := in.Drains[node]
-		if d == nil {
-			continue
-		}
-		named := text.Split(d.Annotations[v1alpha1.DoneAnnotation])
-		open := slices.DeleteFunc(slices.Clone(named), func(name string) bool { return spec.Request(v1alpha1.RequestNodeMaintenance, name) == nil })
-		if len(open) == len(named) {
-			continue
-		}
-		patched := d.DeepCopy()
-		patched.Annotations[v1alpha1.DoneAnnotation] = strings.Join(open, ",")
-		if len(open) == 0 {
-			delete(patched.Annotations, v1alpha1.DoneAnnotation)
-		}
-		errs = append(errs, client.IgnoreNotFound(r.Client.Patch(ctx, patched, client.MergeFromWithOptions(d, client.MergeFromWithOptimisticLock{}))))
-	}
-	return errors.Join(errs...)
 }

@@ -1,0 +1,86 @@
+package v1alpha1
+
+// Reasons of UnderMaintenance. On a Machine, the reason of a true condition is a NodePhase.
+const (
+	AllMachinesReason  = "AllMachines"
+	SomeMachinesReason = "SomeMachines"
+	PlannedReason      = "Planned"
+	NoneReason         = "None"
+)
+
+// Reasons of NodeOperational.
+const (
+	ReadyReason             = "Ready"
+	WaitingForNodeReason    = "WaitingForNode"
+	WaitingForNetworkReason = "WaitingForNetwork"
+	NotReadyReason          = "NotReady"
+	UnreachableReason       = "Unreachable"
+	NodeGoneReason          = "NodeGone"
+)
+
+// Reasons of RolloutHeld.
+const (
+	MaintenanceReason   = "Maintenance"
+	OutsideWindowReason = "OutsideWindow"
+	FreezeReason        = "Freeze"
+	ManualReason        = "Manual"
+	NotObservedReason   = "NotObserved"
+	InvalidPolicyReason = "InvalidPolicy"
+
+	NotHeldReason     = "NotHeld"
+	OverriddenReason  = "Overridden"
+	ObserveOnlyReason = "ObserveOnly"
+)
+
+// Reasons of Observed. UnreachableReason is one too.
+const (
+	ObservedReason    = "Observed"
+	ConnectingReason  = "Connecting"
+	PausedReason      = "Paused"
+	WriteFailedReason = "WriteFailed"
+)
+
+// Reasons for which a node waits for its turn. FreezeReason, NotObservedReason and PausedReason are
+// among them too.
+const (
+	MaxDrainingReason      = "MaxDraining"
+	MaxUnavailableReason   = "MaxUnavailable"
+	ControlPlaneReason     = "ControlPlane"
+	UpgradeRunningReason   = "UpgradeRunning"
+	QueuedReason           = "Queued"
+	TaintingReason         = "Tainting"
+	NodeNotReadyReason     = "NodeNotReady"
+	OtherMaintenanceReason = "OtherMaintenance"
+)
+
+// Reasons of drydock.dev/Drained on a Machine, beside NodePhases, NodeGoneReason and NotObservedReason.
+const (
+	HeldReason           = "Held"
+	WaitingForHookReason = "WaitingForHook"
+	BlockedReason        = "Blocked"
+	SkippedReason        = "Skipped"
+	TimedOutReason       = "TimedOut"
+)
+
+// Reasons of ScaleBlocked, Valid and Open. InvalidPolicyReason, OutsideWindowReason and FreezeReason
+// are among them too.
+const (
+	UpgradeHeldReason = "UpgradeHeld"
+	NotBlockedReason  = "NotBlocked"
+	ValidReason       = "Valid"
+	OpenReason        = "Open"
+)
+
+// Reasons of HooksRegistered.
+const (
+	// RegisteredReason means that Cluster API calls drydock before it upgrades a cluster of the namespace.
+	RegisteredReason = "Registered"
+	// NotRegisteredReason means that no ExtensionConfig leads to drydock.
+	NotRegisteredReason = "NotRegistered"
+	// NotDiscoveredReason means that there is one, and that Cluster API has not taken it up.
+	NotDiscoveredReason = "NotDiscovered"
+	// NamespaceNotSelectedReason means that its namespaceSelector leaves the namespace out.
+	NamespaceNotSelectedReason = "NamespaceNotSelected"
+	// RuntimeSDKDisabledReason means that Cluster API runs without its RuntimeSDK feature gate.
+	RuntimeSDKDisabledReason = "RuntimeSDKDisabled"
+)

@@ -1,0 +1,51 @@
+package cluster
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+)
+
+// memory is what is kept of a cluster between passes. All of it can be lost.
+type memory struct {
+	// since is when this term first looked at the cluster.
+	since  time.Time
+	drains ledger
+	// report is the ClusterMaintenance as last written.
+	report *v1alpha1.ClusterMaintenance
+	// notBefore spaces the passes over a large cluster.
+	notBefore time.Time
+	// finishedSince is since when nothing of drydock's has been seen in a cluster that is no longer managed.
+	finishedSince time.Time
+}
+
+func (r *Reconciler) remember(key types.NamespacedName) *memory {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.memory[key] == nil {
+		r.memory[key] = &memory{since: time.Now()}
+	}
+	return r.memory[key]
+}
+
+// pace returns how long the next pass over a cluster must wait, so that a storm of events in a large one
+// takes a bounded share of the processor.
+func (r *Reconciler) pace(key types.NamespacedName) time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if mem := r.memory[key]; mem != nil {
+		return min(time.Until(mem.notBefore), time.Second)
+	}
+	return 0
+}
+
+// forget stops all work on a cluster, and undoes nothing.
+func (r *Reconciler) forget(key types.NamespacedName) {
+	r.Board.Withdraw(key)
+	r.Clusters.Disconnect(key)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.memory, key)
+}
