@@ -36,7 +36,7 @@ var upgradeHandlers = []string{ClusterHandler, ControlPlaneHandler, WorkersHandl
 // judge returns HooksRegistered for a namespace, and the ExtensionConfig that makes it true, if any.
 func judge(configs []runtimev1.ExtensionConfig, namespace *metav1.ObjectMeta) (metav1.Condition, *runtimev1.ExtensionConfig) {
 	configs = slices.DeleteFunc(slices.Clone(configs), func(c runtimev1.ExtensionConfig) bool {
-		return !c.DeletionTimestamp.IsZero() || !isOurs(&c)
+		return !c.DeletionTimestamp.IsZero() || !IsOurs(&c)
 	})
 	if len(configs) == 0 {
 		return notRegistered(), nil
@@ -62,8 +62,15 @@ func judge(configs []runtimev1.ExtensionConfig, namespace *metav1.ObjectMeta) (m
 	return notHeld(v1alpha1.NotDiscoveredReason, "ExtensionConfig %s %s", selecting[0].Name, whyUndiscovered(&selecting[0])), nil
 }
 
-func isOurs(c *runtimev1.ExtensionConfig) bool {
-	return c.Name == name || c.Labels[nameLabel] == name || hasUpgradeHandlers(c)
+// IsOurs reports whether an ExtensionConfig registers drydock. One that was never discovered has no handlers to go by.
+func IsOurs(c *runtimev1.ExtensionConfig) bool {
+	return c.Name == name || c.Labels[nameLabel] == name ||
+		slices.ContainsFunc(c.Status.Handlers, func(h runtimev1.ExtensionHandler) bool { return IsOurHandler(h.Name) })
+}
+
+// IsOurHandler reports whether a handler is drydock's, in whichever version.
+func IsOurHandler(handler string) bool {
+	return strings.HasPrefix(handler, name+"-")
 }
 
 func hasUpgradeHandlers(c *runtimev1.ExtensionConfig) bool {

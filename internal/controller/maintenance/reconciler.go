@@ -23,6 +23,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/index"
 	"github.com/capi-drydock/drydock/internal/policy"
 	"github.com/capi-drydock/drydock/internal/registration"
+	"github.com/capi-drydock/drydock/internal/trigger"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
 
@@ -59,10 +60,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
 		// The cache was behind, and its next event brings us back.
 		return ctrl.Result{}, nil
-	case err != nil || wakeAt.IsZero():
+	case err != nil:
 		return ctrl.Result{}, err
 	}
-	return ctrl.Result{RequeueAfter: max(time.Until(wakeAt), time.Millisecond)}, nil
+	return trigger.At(wakeAt), nil
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, key types.NamespacedName) (time.Time, error) {

@@ -20,6 +20,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/callback"
 	"github.com/capi-drydock/drydock/internal/index"
 	"github.com/capi-drydock/drydock/internal/registration"
+	"github.com/capi-drydock/drydock/internal/trigger"
 )
 
 const (
@@ -58,7 +59,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&clusterv1.Cluster{}, ofCluster).
 		WatchesRawSource(&r.waker).
 		WatchesRawSource(registration.Source(mgr.GetCache(), &v1alpha1.NodeMaintenanceList{})).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: trigger.Backoff[ctrl.Request]()}).
 		Complete(r)
 }
 

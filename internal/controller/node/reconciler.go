@@ -18,6 +18,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/drain"
 	"github.com/capi-drydock/drydock/internal/evict"
 	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/policy"
 	"github.com/capi-drydock/drydock/internal/trigger"
 	"github.com/capi-drydock/drydock/internal/verdict"
 	"github.com/capi-drydock/drydock/internal/workload"
@@ -84,10 +85,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key verdict.Key) (reconcile.
 	if err := p.do(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
-	if p.again.IsZero() {
-		return reconcile.Result{}, nil
-	}
-	return reconcile.Result{RequeueAfter: max(time.Until(p.again), time.Millisecond)}, nil
+	return trigger.At(p.again), nil
 }
 
 func (p *pass) do(ctx context.Context) error {
@@ -148,9 +146,7 @@ func (p *pass) act(ctx context.Context, conn *workload.Connection, node *corev1.
 }
 
 func (p *pass) lookAgain(t time.Time) {
-	if !t.IsZero() && (p.again.IsZero() || t.Before(p.again)) {
-		p.again = t
-	}
+	p.again = policy.Earlier(p.again, t)
 }
 
 func action(v verdict.Node) v1alpha1.Action {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"gomodules.xyz/jsonpatch/v2"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -92,13 +93,11 @@ func (p *pass) mayPass(found progress) bool {
 
 // writeStatus replaces the status of this very NodeDrain, never of a later one of its name.
 func (p *pass) writeStatus(ctx context.Context, s v1alpha1.NodeDrainStatus) (version string, err error) {
-	type operation struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value any    `json:"value"`
-	}
 	d := p.verdict.Drain
-	data, err := json.Marshal([]operation{{"test", "/metadata/uid", d.UID}, {"add", "/status", s}})
+	data, err := json.Marshal([]jsonpatch.Operation{
+		{Operation: "test", Path: "/metadata/uid", Value: d.UID},
+		{Operation: "add", Path: "/status", Value: s},
+	})
 	if err != nil {
 		return "", err
 	}

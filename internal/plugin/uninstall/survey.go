@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,13 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/registration"
 	"github.com/capi-drydock/drydock/internal/text"
-)
-
-const (
-	name = "drydock"
-	// handlerPrefix begins the name of each of drydock's handlers.
-	handlerPrefix = name + "-"
 )
 
 // installation is every object that drydock may have written, or that depends on it.
@@ -61,12 +55,6 @@ func survey(ctx context.Context, c client.Reader, namespace string) (*installati
 	return in, nil
 }
 
-// isOurs needs more than the handlers, because an extension that was never discovered has none.
-func isOurs(c *runtimev1.ExtensionConfig) bool {
-	return c.Name == name || c.Labels["app.kubernetes.io/name"] == name ||
-		slices.ContainsFunc(c.Status.Handlers, func(h runtimev1.ExtensionHandler) bool { return strings.HasPrefix(h.Name, handlerPrefix) })
-}
-
 // served returns the namespaces for which Cluster API calls an extension. A selector that cannot be read may
 // have meant any.
 func (in *installation) served(c *runtimev1.ExtensionConfig) []string {
@@ -86,14 +74,14 @@ func (in *installation) served(c *runtimev1.ExtensionConfig) []string {
 // removableConfigs returns all of drydock's ExtensionConfigs or, for a namespace, those that serve it alone.
 func (in *installation) removableConfigs(namespace string) []runtimev1.ExtensionConfig {
 	return slices.DeleteFunc(slices.Clone(in.configs.Items), func(c runtimev1.ExtensionConfig) bool {
-		return !isOurs(&c) || namespace != "" && !slices.Equal(in.served(&c), []string{namespace})
+		return !registration.IsOurs(&c) || namespace != "" && !slices.Equal(in.served(&c), []string{namespace})
 	})
 }
 
 func isOurPatch(p clusterv1.ClusterClassPatch) bool {
 	return p.External != nil && slices.ContainsFunc(
 		[]string{p.External.GeneratePatchesExtension, p.External.ValidateTopologyExtension, p.External.DiscoverVariablesExtension},
-		func(handler string) bool { return strings.HasPrefix(handler, handlerPrefix) })
+		registration.IsOurHandler)
 }
 
 func (in *installation) patchedClasses() []clusterv1.ClusterClass {
@@ -122,7 +110,7 @@ func (in *installation) refusals(options Options) []string {
 	var refusals, classes, active []string
 	for i := range in.configs.Items {
 		c := &in.configs.Items[i]
-		if served := in.served(c); isOurs(c) && len(served) > 1 && slices.Contains(served, options.Namespace) {
+		if served := in.served(c); registration.IsOurs(c) && len(served) > 1 && slices.Contains(served, options.Namespace) {
 			refusals = append(refusals, fmt.Sprintf("ExtensionConfig %s serves other namespaces too (%s). Take %s out of its namespaceSelector first, or uninstall without --namespace",
 				c.Name, text.List(slices.DeleteFunc(served, func(n string) bool { return n == options.Namespace }), listed), options.Namespace))
 		}
