@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/drain"
 	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
 	"github.com/capi-drydock/drydock/internal/text"
 )
@@ -58,7 +59,7 @@ func (t *Terminal) nodePlan(n v1alpha1.MaintenanceNode) {
 		}
 	}
 	for _, b := range n.Blockers {
-		add(Bad, "blocked", describe(b))
+		add(Bad, "blocked", drain.Describe(b))
 	}
 	if len(lines) == 0 {
 		return
@@ -76,16 +77,4 @@ func sample(s v1alpha1.PodSample) string {
 		return fmt.Sprintf("%s and %d more", names, more)
 	}
 	return names
-}
-
-// describe puts a blocker on one line.
-func describe(b v1alpha1.Blocker) string {
-	line := b.Message
-	if b.Pod != "" && !strings.HasPrefix(line, "pod "+b.Pod) {
-		line = "pod " + b.Pod + ": " + line
-	}
-	if b.Remedy != "" {
-		line += "; " + b.Remedy
-	}
-	return line
 }

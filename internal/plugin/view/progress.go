@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/drain"
 	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
 	"github.com/capi-drydock/drydock/internal/text"
 )
@@ -33,8 +34,8 @@ func (p *Progress) Update(m *v1alpha1.NodeMaintenance, drains map[string]*v1alph
 	}
 	for _, n := range m.Status.Nodes {
 		// The maintenance learns a moment after the NodeDrain that its node is empty.
-		if drain := drains[n.Name]; drain == nil || !drain.IsDrained() {
-			p.show(n.Name, nodeLines(n, drain), now)
+		if d := drains[n.Name]; d == nil || !d.IsDrained() {
+			p.show(n.Name, nodeLines(n, d), now)
 		}
 	}
 	p.show("", maintenanceLines(m), now)
@@ -49,7 +50,7 @@ func (p *Progress) show(subject string, lines []span, now time.Time) {
 	p.shown[subject] = lines
 }
 
-func nodeLines(n v1alpha1.MaintenanceNode, drain *v1alpha1.NodeDrain) []span {
+func nodeLines(n v1alpha1.MaintenanceNode, d *v1alpha1.NodeDrain) []span {
 	state := span{Normal, fmt.Sprintf("%s  %s", n.Name, n.Phase)}
 	switch n.Phase {
 	case v1alpha1.NodeDrained:
@@ -58,14 +59,14 @@ func nodeLines(n v1alpha1.MaintenanceNode, drain *v1alpha1.NodeDrain) []span {
 		state.tone = Bad
 	default:
 	}
-	if drain != nil && phaseOf(drain) == v1alpha1.NodeDraining && drain.Status.Pods != nil {
-		state.text += fmt.Sprintf(", %s left", text.Count(drain.Status.Pods.Remaining, "pod"))
+	if d != nil && phaseOf(d) == v1alpha1.NodeDraining && d.Status.Pods != nil {
+		state.text += fmt.Sprintf(", %s left", text.Count(d.Status.Pods.Remaining, "pod"))
 	} else {
 		state.text = with(state.text, n.Message)
 	}
 	lines := []span{state}
 	for _, b := range n.Blockers {
-		lines = append(lines, span{Warning, n.Name + "  " + describe(b)})
+		lines = append(lines, span{Warning, n.Name + "  " + drain.Describe(b)})
 	}
 	return lines
 }

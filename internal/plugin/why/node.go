@@ -87,7 +87,7 @@ func (e *explainer) slotHolder(holder string) Step {
 func (e *explainer) blocker(d *v1alpha1.NodeDrain, b v1alpha1.Blocker) Step {
 	step := Step{Reason: string(b.Cause), Message: b.Message}
 	if b.Pod != "" {
-		step.Kind, step.Name, step.Message = "Pod", b.Pod, strings.TrimPrefix(b.Message, "pod "+b.Pod+": ")
+		step.Kind, step.Name = "Pod", b.Pod
 	}
 	if b.Deadline != nil {
 		step.Fixes = append(step.Fixes, Fix{Description: "wait: it clears by " + b.Deadline.UTC().Format(time.RFC3339)})
