@@ -43,7 +43,7 @@ var _ = Describe("An upgrade", Label("hold"), func() {
 		It("waits at the first hook, says for what, and taints nothing", func(ctx context.Context) {
 			Expect(c.Upgrade(ctx, lab.NextVersion)).To(Succeed())
 			Eventually(ctx, c.Get).Should(beBlockedAt("BeforeClusterUpgrade", "NodeMaintenance rewire"))
-			Expect(c.Get(ctx)).To(haveCondition(v1alpha1.CAPIRolloutHeldCondition, metav1.ConditionTrue, withReason(v1alpha1.MaintenanceReason)))
+			Eventually(ctx, c.Get).Should(haveCondition(v1alpha1.CAPIRolloutHeldCondition, metav1.ConditionTrue, withReason(v1alpha1.MaintenanceReason)))
 		})
 
 		It("says that an edit of the topology's replicas is stuck", func(ctx context.Context) {

@@ -93,7 +93,7 @@ var _ = Describe("A rollout", Label("rollout"), func() {
 		Expect(c.ChangeTemplate(ctx)).To(Succeed())
 		held := c.heldMachine(ctx)
 		Expect(held).To(haveCondition(v1alpha1.CAPIRolloutHeldCondition, metav1.ConditionTrue, withReason(v1alpha1.ManualReason)))
-		Expect(c.report(ctx)).To(HaveField("Status.Groups", ContainElement(And(HaveField("Kind", "MachineDeployment"), HaveField("Waiting", BeNumerically(">=", 1))))))
+		Eventually(ctx, c.report).Should(HaveField("Status.Groups", ContainElement(And(HaveField("Kind", "MachineDeployment"), HaveField("Waiting", BeNumerically(">=", 1))))))
 		newNodes := func(ctx context.Context) ([]string, error) {
 			names, err := c.NodeNames(ctx)
 			return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(old, name) }), err
