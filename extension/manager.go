@@ -56,6 +56,7 @@ func newManager(config *rest.Config, election *leader.Election, o *Options) (ctr
 
 	options := ctrl.Options{
 		Scheme:                 scheme,
+		MapperProvider:         newMapper,
 		Cache:                  cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
 		Client:                 client.Options{HTTPClient: fencedHTTP, Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}},
 		WebhookServer:          hooks,

@@ -2,42 +2,45 @@ package lifecycle
 
 import (
 	"context"
-	"encoding/json"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 )
 
-// listActive returns a namespace's NodeMaintenances in Cordon and Drain, with only what a hold depends on.
-// Every answer waits for this list, and decoding statuses and managed fields would be most of its time.
-func listActive(ctx context.Context, api rest.Interface, namespace string) ([]v1alpha1.NodeMaintenance, error) {
-	body, err := api.Get().Namespace(namespace).Resource("nodemaintenances").
-		Param("fieldSelector", "spec.stage!="+string(v1alpha1.StageIdle)+",spec.stage!="+string(v1alpha1.StageComplete)).DoRaw(ctx)
-	if err != nil {
+// maxKnown keeps the URL of a live list short.
+const maxKnown = 50
+
+// listActive returns a namespace's active NodeMaintenances. Only their absence lets an upgrade through, so
+// a cluster that has one in the cache is left out of the live list. That list is then empty as a rule,
+// however much maintenance there is.
+func listActive(ctx context.Context, cache, live client.Reader, namespace string) ([]v1alpha1.NodeMaintenance, error) {
+	var cached, others v1alpha1.NodeMaintenanceList
+	if err := cache.List(ctx, &cached, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	var list struct {
-		Items []struct {
-			Metadata struct {
-				Name              string       `json:"name"`
-				DeletionTimestamp *metav1.Time `json:"deletionTimestamp"`
-			} `json:"metadata"`
-			Spec struct {
-				ClusterName string         `json:"clusterName"`
-				Stage       v1alpha1.Stage `json:"stage"`
-				Reason      string         `json:"reason"`
-			} `json:"spec"`
-		} `json:"items"`
+	known, rest := split(cached.Items)
+	err := live.List(ctx, &others, client.InNamespace(namespace), client.MatchingFieldsSelector{Selector: rest})
+	return append(known, others.Items...), err
+}
+
+// split returns the active maintenances of some clusters, and a selector for those of all other clusters.
+func split(cached []v1alpha1.NodeMaintenance) (known []v1alpha1.NodeMaintenance, rest fields.Selector) {
+	clusters := sets.New[string]()
+	for i := range cached {
+		if m := &cached[i]; m.IsActive() && (clusters.Len() < maxKnown || clusters.Has(m.Spec.ClusterName)) {
+			clusters.Insert(m.Spec.ClusterName)
+			known = append(known, *m)
+		}
 	}
-	if err := json.Unmarshal(body, &list); err != nil {
-		return nil, err
+	terms := []fields.Selector{
+		fields.OneTermNotEqualSelector("spec.stage", string(v1alpha1.StageIdle)),
+		fields.OneTermNotEqualSelector("spec.stage", string(v1alpha1.StageComplete)),
 	}
-	active := make([]v1alpha1.NodeMaintenance, len(list.Items))
-	for i, item := range list.Items {
-		active[i].ObjectMeta = metav1.ObjectMeta{Name: item.Metadata.Name, DeletionTimestamp: item.Metadata.DeletionTimestamp}
-		active[i].Spec = v1alpha1.NodeMaintenanceSpec{ClusterName: item.Spec.ClusterName, Stage: item.Spec.Stage, Reason: item.Spec.Reason}
+	for _, cluster := range sets.List(clusters) {
+		terms = append(terms, fields.OneTermNotEqualSelector("spec.clusterName", cluster))
 	}
-	return active, nil
+	return known, fields.AndSelectors(terms...)
 }

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -20,14 +19,12 @@ import (
 )
 
 // Viewer gathers what a hook's answer rests on. What people write and who leads is read from the API
-// server for every answer; only the leader's own report comes from the cache.
+// server for every answer. The cache has the leader's own report, and maintenance that is known already.
 type Viewer struct {
 	cache, live client.Reader
+	election    *leader.Election
 	shard       policy.Shard
-
-	maintenances *batcher[[]v1alpha1.NodeMaintenance]
-	policies     *batcher[[]v1alpha1.MaintenancePolicy]
-	term         *batcher[string]
+	namespaces  *batcher[hold.View]
 }
 
 // NewViewer returns a Viewer for a shard's clusters.
@@ -39,23 +36,30 @@ func NewViewer(mgr manager.Manager, election *leader.Election, shard policy.Shar
 	if err != nil {
 		return nil, err
 	}
-	api, err := apiutil.RESTClientForGVK(v1alpha1.GroupVersion.WithKind("NodeMaintenance"), true, false, config,
-		serializer.NewCodecFactory(mgr.GetScheme()), mgr.GetHTTPClient())
-	if err != nil {
-		return nil, err
-	}
-	return &Viewer{
-		cache: mgr.GetCache(), live: live, shard: shard,
-		maintenances: newBatcher(func(ctx context.Context, namespace string) ([]v1alpha1.NodeMaintenance, error) {
-			return listActive(ctx, api, namespace)
-		}),
-		policies: newBatcher(func(ctx context.Context, namespace string) ([]v1alpha1.MaintenancePolicy, error) {
-			list := &v1alpha1.MaintenancePolicyList{}
-			err := live.List(ctx, list, client.InNamespace(namespace))
-			return list.Items, err
-		}),
-		term: newBatcher(func(ctx context.Context, _ string) (string, error) { return election.CurrentTerm(ctx, live) }),
-	}, nil
+	v := &Viewer{cache: mgr.GetCache(), live: live, election: election, shard: shard}
+	v.namespaces = newBatcher(v.viewNamespace)
+	return v, nil
+}
+
+// viewNamespace returns the part of a view that a namespace's clusters share.
+func (v *Viewer) viewNamespace(ctx context.Context, namespace string) (hold.View, error) {
+	var (
+		view     hold.View
+		policies v1alpha1.MaintenancePolicyList
+		reads    errgroup.Group
+	)
+	reads.Go(func() error { return v.live.List(ctx, &policies, client.InNamespace(namespace)) })
+	reads.Go(func() (err error) {
+		view.Maintenances, err = listActive(ctx, v.cache, v.live, namespace)
+		return err
+	})
+	reads.Go(func() (err error) {
+		view.Term, err = v.election.CurrentTerm(ctx, v.live)
+		return err
+	})
+	err := reads.Wait()
+	view.Policies = policies.Items
+	return view, err
 }
 
 // view returns the view of a cluster, or nil if nothing can hold it here: it does not exist, is another
@@ -64,28 +68,23 @@ func (v *Viewer) view(ctx context.Context, key client.ObjectKey, seen string) (*
 	if !v.shard.HasNamespace(key.Namespace) {
 		return nil, nil
 	}
-	view := &hold.View{Cluster: &clusterv1.Cluster{}}
+	cluster := &clusterv1.Cluster{}
 	// The cache will do if it has what the caller has, and so any annotation that came with the new version.
-	if err := v.cache.Get(ctx, key, view.Cluster, client.UnsafeDisableDeepCopy); err != nil || view.Cluster.ResourceVersion != seen {
-		view.Cluster = &clusterv1.Cluster{}
-		if err := v.live.Get(ctx, key, view.Cluster); err != nil {
+	if err := v.cache.Get(ctx, key, cluster, client.UnsafeDisableDeepCopy); err != nil || cluster.ResourceVersion != seen {
+		cluster = &clusterv1.Cluster{}
+		if err := v.live.Get(ctx, key, cluster); err != nil {
 			return nil, client.IgnoreNotFound(err)
 		}
 	}
-	if _, overridden := policy.OverriddenUntil(view.Cluster, time.Now()); overridden || !v.shard.Has(view.Cluster) {
+	if _, overridden := policy.OverriddenUntil(cluster, time.Now()); overridden || !v.shard.Has(cluster) {
 		return nil, nil
 	}
 
-	maintenances, policies, term := v.maintenances.join(key.Namespace), v.policies.join(key.Namespace), v.term.join("")
-	var errs [4]error
-	view.Maintenances, errs[0] = maintenances.wait(ctx)
-	view.Policies, errs[1] = policies.wait(ctx)
-	view.Term, errs[2] = term.wait(ctx)
+	view, err := v.namespaces.join(key.Namespace).wait(ctx)
 	report := &v1alpha1.ClusterMaintenance{}
-	errs[3] = client.IgnoreNotFound(v.cache.Get(ctx, key, report, client.UnsafeDisableDeepCopy))
-	view.Status = report.Status
-	if err := errors.Join(errs[:]...); err != nil {
+	if err := errors.Join(err, client.IgnoreNotFound(v.cache.Get(ctx, key, report, client.UnsafeDisableDeepCopy))); err != nil {
 		return nil, fmt.Errorf("reading what holds the cluster: %w", err)
 	}
-	return view, nil
+	view.Cluster, view.Status = cluster, report.Status
+	return &view, nil
 }

@@ -1,0 +1,40 @@
+package lifecycle
+
+import (
+	"fmt"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+)
+
+func TestEveryClusterIsEitherKnownToBeUnderMaintenanceOrReadLive(t *testing.T) {
+	g := NewWithT(t)
+	of := func(cluster string, stage v1alpha1.Stage) v1alpha1.NodeMaintenance {
+		return v1alpha1.NodeMaintenance{Spec: v1alpha1.NodeMaintenanceSpec{ClusterName: cluster, Stage: stage}}
+	}
+	deleting := of("deleting", v1alpha1.StageDrain)
+	deleting.DeletionTimestamp = new(metav1.Now())
+	cached := []v1alpha1.NodeMaintenance{of("planned", v1alpha1.StageIdle), of("ended", v1alpha1.StageComplete), deleting}
+	for i := range maxKnown + 1 {
+		cached = append(cached, of(fmt.Sprint("c", i), v1alpha1.StageCordon))
+	}
+	cached = append(cached, of("c0", v1alpha1.StageDrain))
+
+	known, rest := split(cached)
+	readsLive := func(cluster string, stage v1alpha1.Stage) bool {
+		return rest.Matches(fields.Set{"spec.clusterName": cluster, "spec.stage": string(stage)})
+	}
+	g.Expect(known).To(HaveLen(maxKnown + 1))
+	for _, m := range known {
+		g.Expect(readsLive(m.Spec.ClusterName, v1alpha1.StageDrain)).To(BeFalse(), m.Spec.ClusterName)
+	}
+	for _, cluster := range []string{"planned", "ended", "deleting", "unheard-of", fmt.Sprint("c", maxKnown)} {
+		g.Expect(readsLive(cluster, v1alpha1.StageCordon)).To(BeTrue(), cluster)
+		g.Expect(readsLive(cluster, v1alpha1.StageDrain)).To(BeTrue(), cluster)
+		g.Expect(readsLive(cluster, v1alpha1.StageIdle)).To(BeFalse(), cluster)
+	}
+}
