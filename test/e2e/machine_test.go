@@ -122,8 +122,13 @@ spec: {attacher: disks.example, nodeName: `+node+`, source: {persistentVolumeNam
 				must(c.Kubectl(ctx, "delete", "--wait=false", object))
 				must(c.Kubectl(ctx, "patch", object, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`))
 			}
+			Eventually(ctx, fetch(c.Story.Client, machine)).Should(HaveField("Status.Deletion.WaitForPreTerminateHookStartTime", Not(BeZero())))
+			// Cluster API drains on every pass until its cache has that time. Naming a later hook shows that it has.
+			const probe = clusterv1.PreTerminateDeleteHookAnnotationPrefix + "/probe"
+			c.annotate(ctx, "machine", machine.Name, probe+"=spec")
 			Eventually(ctx, fetch(c.Story.Client, machine)).Should(haveCondition(clusterv1.MachineDeletingCondition, metav1.ConditionTrue,
-				withReason(clusterv1.MachineDeletingWaitingForPreTerminateHookReason)))
+				withReason(clusterv1.MachineDeletingWaitingForPreTerminateHookReason), withMessage(probe)))
+			c.annotate(ctx, "machine", machine.Name, probe+"-")
 			Expect(c.Deploy(ctx, lab.App{Name: "late", Kind: lab.Job, On: []string{node}})).To(Succeed())
 			Expect(c.Story.Drydock.Start(ctx)).To(Succeed())
 			Eventually(ctx, c.drainOf(node)).Should(HaveField("Status.Blockers", ConsistOf(HaveField("Pod", HaveSuffix("/late-0")))))
