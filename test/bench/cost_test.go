@@ -11,10 +11,11 @@ import (
 	"github.com/capi-drydock/drydock/test/lab/proxy"
 )
 
-// idle watches a fleet for half a minute, in which every node reports its status once: ten times as often
-// as a kubelet does. drydock must neither write nor log.
-func (s *simulation) idle(b *testing.B) {
-	const window = 30 * time.Second
+// kubeletPeriod is how often a kubelet reports a status that has not changed.
+const kubeletPeriod = 5 * time.Minute
+
+// idle watches a fleet whose nodes report their status once in a period. drydock must neither write nor log.
+func (s *simulation) idle(b *testing.B, window, period time.Duration) {
 	g, ctx := NewWithT(b), b.Context()
 	s.forgetRequests()
 	defer s.profile(b)()
@@ -23,7 +24,7 @@ func (s *simulation) idle(b *testing.B) {
 	turn := time.NewTicker(window / time.Duration(len(s.clusters)))
 	defer turn.Stop()
 	for _, c := range s.clusters {
-		g.Expect(sideBySide(len(c.nodes), func(i int) error { return c.heartbeat(ctx, c.nodes[i]) })).To(Succeed())
+		g.Expect(sideBySide(int(time.Duration(len(c.nodes))*window/period), func(i int) error { return c.heartbeat(ctx, c.nodes[i]) })).To(Succeed())
 		<-turn.C
 	}
 

@@ -30,7 +30,9 @@ import (
 func BenchmarkFleet(b *testing.B) {
 	atBothSizes(b, 20, func(b *testing.B, clusters int) {
 		s := simulate(b, clusters, 10, 0)
-		b.Run("idle", s.idle)
+		// Two minutes include the collection that Go forces on an idle process.
+		b.Run("idle", func(b *testing.B) { s.idle(b, 2*time.Minute, kubeletPeriod) })
+		b.Run("heartbeats", func(b *testing.B) { s.idle(b, kubeletPeriod/10, kubeletPeriod/10) })
 		b.Run("conditions", s.conditions)
 		b.Run("restart", s.restart)
 		b.Run("hook", s.hook)
