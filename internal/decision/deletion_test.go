@@ -125,6 +125,17 @@ func TestUnhealthyAndEmptyNodesNeedNoPlace(t *testing.T) {
 	g.Expect(w.granted()).To(ContainElement("a1"), "nor do they take one")
 }
 
+func TestANodeThatGoesRegardlessIsCountedBeforeOneThatAsks(t *testing.T) {
+	w := newWorld(map[string]int{"a": 3})
+	w.rules().Budgets = []v1alpha1.Budget{{MaxUnavailable: amount("1"), MaxDraining: amount("3")}}
+	// Its node is Ready again, and so takes no place until it is granted.
+	w.setCondition("a1", clusterv1.MachineHealthCheckSucceededCondition, metav1.ConditionFalse, "Failed")
+	w.setCondition("a1", clusterv1.MachineOwnerRemediatedCondition, metav1.ConditionFalse, "Waiting")
+	w.delete("a0", "a1")
+	w.settle()
+	NewWithT(t).Expect(w.granted()).To(Equal(nodes("a1")))
+}
+
 func TestWhenTheDrainTimeoutRuns(t *testing.T) {
 	for name, tc := range map[string]struct {
 		change   func(*world)

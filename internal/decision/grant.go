@@ -45,9 +45,8 @@ func (p *pass) grant() {
 	if len(waiting) == 0 {
 		return
 	}
-	slices.SortFunc(waiting, byTurn)
-
 	g := &granter{pass: p, limits: p.newLimits(), untainted: p.untainted(), refused: map[*maintenance]int{}}
+	slices.SortFunc(waiting, g.byTurn)
 	for _, m := range p.maintenances {
 		m.stopped = p.stops(m)
 	}
@@ -64,20 +63,24 @@ func (p *pass) grant() {
 	}
 }
 
-// byTurn puts control-plane Machines first, because their control plane can neither scale nor heal until
-// they are gone. Those go by age, which is the order that KubeadmControlPlane insists on.
-func byTurn(a, b *claim) int {
-	if x, y := a.isControlPlaneMachine(), b.isControlPlaneMachine(); x != y {
-		if x {
-			return -1
-		}
-		return 1
-	}
-	return cmp.Or(a.QueuedAt.Compare(b.QueuedAt.Time), a.askedAt().Compare(b.askedAt()),
+func (g *granter) byTurn(a, b *claim) int {
+	return cmp.Or(cmp.Compare(g.class(a), g.class(b)), a.QueuedAt.Compare(b.QueuedAt.Time), a.askedAt().Compare(b.askedAt()),
 		cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.position, b.position))
 }
 
-func (c *claim) isControlPlaneMachine() bool { return c.maintenance == nil && c.node.ControlPlane }
+// class puts control-plane Machines first, because their control plane can neither scale nor heal until
+// they are gone. Those go by age, which is the order that KubeadmControlPlane insists on. Next come the
+// Machines that maxUnavailable does not stop, so that they are counted before a claim that it does.
+func (g *granter) class(c *claim) int {
+	switch {
+	case c.maintenance == nil && c.node.ControlPlane:
+		return 0
+	case c.blocksRepair || g.exemption(c) != "":
+		return 1
+	default:
+		return 2
+	}
+}
 
 func (c *claim) askedAt() time.Time {
 	if c.maintenance != nil {

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -36,9 +35,9 @@ var _ = Describe("A KubeadmControlPlane of three", Ordered, Label("rollout"), fu
 	})
 
 	It("gives a maintenance one node at a time", func(ctx context.Context) {
-		// The rollout below begins with the oldest Machine, so this takes the newest.
 		machines := must(c.Machines(ctx, lab.ControlPlane))
-		slices.SortFunc(machines, func(a, b clusterv1.Machine) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+		// Left to its failure domains, the rollout below could begin with the node that is out, and need not wait.
+		c.annotate(ctx, "machine", machines[2].Name, clusterv1.DeleteMachineAnnotation+"=")
 		out, other := machines[0].Status.NodeRef.Name, machines[1].Status.NodeRef.Name
 		maintenance = c.maintain(ctx, "bios", v1alpha1.StageDrain, out)
 		Eventually(ctx, fetch(c.Story.Client, maintenance)).Should(haveCondition(v1alpha1.DrainedCondition, metav1.ConditionTrue))
