@@ -68,7 +68,8 @@ func (s *session) drain(ctx context.Context, o *drainOptions) error {
 	if o.dryRun == "server" {
 		return s.plan(ctx, &o.request)
 	}
-	ctx, cancel := s.withWaitTimeout(ctx)
+	// The first reads are not cut short: until they are in, there is nothing to say about the drain.
+	waiting, cancel := s.withWaitTimeout(ctx)
 	defer cancel()
 
 	m := &v1alpha1.NodeMaintenance{}
@@ -76,7 +77,7 @@ func (s *session) drain(ctx context.Context, o *drainOptions) error {
 		if err := s.client.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: o.name}, m); err != nil {
 			return err
 		}
-		return s.follow(ctx, m, o.wait)
+		return s.follow(waiting, m, o.wait)
 	}
 	m, err := s.maintenance(ctx, &o.request, "drain")
 	if err != nil {
@@ -87,10 +88,10 @@ func (s *session) drain(ctx context.Context, o *drainOptions) error {
 		m.Spec.Stage = v1alpha1.StageDrain
 		return s.out.Encode(cmp.Or(s.format, view.YAML), printable("NodeMaintenance", m))
 	}
-	if err := s.start(ctx, m); err != nil {
+	if err := s.start(waiting, m); err != nil {
 		return err
 	}
-	return s.follow(ctx, m, o.wait)
+	return s.follow(waiting, m, o.wait)
 }
 
 // start makes a maintenance active, after a dry run. So a faulty request never holds an upgrade or touches
