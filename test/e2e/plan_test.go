@@ -99,8 +99,6 @@ var _ = Describe("A dry run", Ordered, ContinueOnFailure, Label("plan"), func() 
 	})
 
 	It("ranks the nodes without changing anything", func(ctx context.Context) {
-		// Cluster API has an annotation of its own on a new Cluster for a while.
-		Eventually(ctx, desk.cluster.Get).Should(HaveField("Annotations", BeEmpty()))
 		m := desk.file(ctx, "ranking", v1alpha1.NodeMaintenanceSpec{NodeSelector: all, Count: 4, Stage: v1alpha1.StageIdle})
 		Expect(nodeNames(desk.await(ctx, m, planned))).To(HaveExactElements(must(desk.cluster.NodeNames(ctx, "gpu"))[0], b[1], b[0], a[0]))
 
@@ -109,7 +107,7 @@ var _ = Describe("A dry run", Ordered, ContinueOnFailure, Label("plan"), func() 
 
 		Expect(desk.cluster.Proxy.Requests(proxy.Match{UserAgent: "drydock"})).NotTo(BeEmpty())
 		Expect(desk.cluster.Proxy.Requests(proxy.Match{UserAgent: "drydock", Writes: true})).To(BeEmpty())
-		Expect(desk.cluster.Get(ctx)).To(HaveField("Annotations", BeEmpty()))
+		Expect(desk.story.Drydock.Proxy.Requests(proxy.Match{Writes: true})).To(HaveEach(HaveField("Resource", BeElementOf("nodemaintenances", "events"))))
 		Expect(desk.story.Kubectl(ctx, "get", "drydock", "--output=name")).To(Equal("nodemaintenance.drydock.dev/ranking\n"))
 	})
 

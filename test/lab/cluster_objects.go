@@ -111,6 +111,9 @@ func kubeadmSpec() bootstrapv1.KubeadmConfigSpec {
 
 func (m *manifest) byClass(cluster *clusterv1.Cluster) {
 	class := &clusterv1.ClusterClass{ObjectMeta: m.Story.Meta(m.Name)}
+	// For some time Cluster API adds and removes a note of its pending hooks, with patches that drop the whole
+	// map if that was its only key. This one, like kubectl apply's, keeps them from dropping a spec's too.
+	cluster.Annotations = map[string]string{"example.com/made-by": "lab"}
 	topology := &cluster.Spec.Topology
 	topology.ClassRef.Name, topology.Version = class.Name, m.spec.Version
 	class.Spec.Infrastructure.TemplateRef = m.template(provider.Cluster, "infrastructure", provider.Spec{}).classRef()
