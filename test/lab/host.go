@@ -124,7 +124,7 @@ func (h *host) stop() error {
 	for _, c := range h.components {
 		c.End(syscall.SIGKILL)
 	}
-	if h.temporary {
+	if _, unmarked := os.Stat(filepath.Join(h.dir, keepFile)); h.temporary && unmarked != nil {
 		return errors.Join(err, os.RemoveAll(h.dir))
 	}
 	return errors.Join(err, os.RemoveAll(filepath.Join(h.dir, "state.json")))

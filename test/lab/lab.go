@@ -117,6 +117,14 @@ func (l *Lab) DrydockBinary() (string, error) {
 	return l.drydock()
 }
 
+// keepFile is how any attached process asks for Dir to stay.
+const keepFile = "keep"
+
+// Keep makes Dir outlast the lab, with the logs and recordings in it.
+func (l *Lab) Keep() error {
+	return os.WriteFile(filepath.Join(l.Dir, keepFile), nil, 0o600)
+}
+
 // Close stops the lab if this process started it.
 func (l *Lab) Close() error {
 	if l.host == nil {

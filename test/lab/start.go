@@ -15,7 +15,7 @@ import (
 )
 
 // Start starts a lab, after getting the programs that are missing. It keeps its files in dir, which
-// must be empty or new; with "" it uses a temporary folder, which Close removes.
+// must be empty or new; with "" it uses a temporary folder, which Close removes unless Keep was called.
 func Start(ctx context.Context, dir string) (_ *Lab, err error) {
 	h, err := newHost(ctx, dir)
 	if err != nil {

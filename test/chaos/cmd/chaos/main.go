@@ -41,15 +41,15 @@ func run() (err error) {
 	defer stop()
 
 	options := chaos.Options{Storm: *storm, Restarts: os.Getenv("DRYDOCK_LAB") == ""}
-	l, remove, err := open(ctx, options.Restarts)
+	l, err := lab.Open(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() {
-		// After a failure, the files are what there is to look at.
-		if err = errors.Join(err, l.Close()); err == nil {
-			err = remove()
+		if err != nil {
+			err = errors.Join(err, l.Keep())
 		}
+		err = errors.Join(err, l.Close())
 	}()
 
 	var failed []string
@@ -70,20 +70,6 @@ func run() (err error) {
 	}
 	fmt.Println("all", len(seeds), "seeds passed")
 	return nil
-}
-
-// open returns the lab, and a function that removes the files of one that is our own.
-func open(ctx context.Context, own bool) (l *lab.Lab, remove func() error, err error) {
-	if !own {
-		l, err = lab.Open(ctx)
-		return l, func() error { return nil }, err
-	}
-	dir, err := os.MkdirTemp("", "drydock-chaos-")
-	if err != nil {
-		return nil, nil, err
-	}
-	l, err = lab.Start(ctx, dir)
-	return l, func() error { return os.RemoveAll(dir) }, err
 }
 
 func parseSeeds(list string) ([]uint64, error) {
