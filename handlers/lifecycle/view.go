@@ -22,9 +22,9 @@ import (
 // server for every answer. The cache has the leader's own report, and maintenance that is known already.
 type Viewer struct {
 	cache, live client.Reader
-	election    *leader.Election
 	shard       policy.Shard
 	namespaces  *batcher[hold.View]
+	term        *batcher[string]
 }
 
 // NewViewer returns a Viewer for a shard's clusters.
@@ -36,8 +36,9 @@ func NewViewer(mgr manager.Manager, election *leader.Election, shard policy.Shar
 	if err != nil {
 		return nil, err
 	}
-	v := &Viewer{cache: mgr.GetCache(), live: live, election: election, shard: shard}
+	v := &Viewer{cache: mgr.GetCache(), live: live, shard: shard}
 	v.namespaces = newBatcher(v.viewNamespace)
+	v.term = newBatcher(func(ctx context.Context, _ string) (string, error) { return election.CurrentTerm(ctx, live) })
 	return v, nil
 }
 
@@ -51,10 +52,6 @@ func (v *Viewer) viewNamespace(ctx context.Context, namespace string) (hold.View
 	reads.Go(func() error { return v.live.List(ctx, &policies, client.InNamespace(namespace)) })
 	reads.Go(func() (err error) {
 		view.Maintenances, err = listActive(ctx, v.cache, v.live, namespace)
-		return err
-	})
-	reads.Go(func() (err error) {
-		view.Term, err = v.election.CurrentTerm(ctx, v.live)
 		return err
 	})
 	err := reads.Wait()
@@ -80,11 +77,14 @@ func (v *Viewer) view(ctx context.Context, key client.ObjectKey, seen string) (*
 		return nil, nil
 	}
 
+	// All namespaces share the read of the term, and the two reads run side by side.
+	termRead := v.term.join("")
 	view, err := v.namespaces.join(key.Namespace).wait(ctx)
+	term, termErr := termRead.wait(ctx)
 	report := &v1alpha1.ClusterMaintenance{}
-	if err := errors.Join(err, client.IgnoreNotFound(v.cache.Get(ctx, key, report, client.UnsafeDisableDeepCopy))); err != nil {
+	if err := errors.Join(err, termErr, client.IgnoreNotFound(v.cache.Get(ctx, key, report, client.UnsafeDisableDeepCopy))); err != nil {
 		return nil, fmt.Errorf("reading what holds the cluster: %w", err)
 	}
-	view.Cluster, view.Status = cluster, report.Status
+	view.Cluster, view.Status, view.Term = cluster, report.Status, term
 	return &view, nil
 }
