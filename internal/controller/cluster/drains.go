@@ -2,16 +2,14 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 
-	"gomodules.xyz/jsonpatch/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/patch"
 )
 
 func isDrainOf(cluster *clusterv1.Cluster, d *v1alpha1.NodeDrain) bool {
@@ -23,17 +21,13 @@ func createDrain(ctx context.Context, c client.Client, cluster *clusterv1.Cluste
 	return d, c.Create(ctx, d)
 }
 
-// patchDrain replaces the spec whatever the resourceVersion, which every write of the status moves.
 func patchDrain(ctx context.Context, c client.Client, current *v1alpha1.NodeDrain, spec v1alpha1.NodeDrainSpec) (*v1alpha1.NodeDrain, error) {
-	patch, err := json.Marshal([]jsonpatch.Operation{
-		{Operation: "test", Path: "/metadata/uid", Value: current.UID},
-		{Operation: "replace", Path: "/spec", Value: spec},
-	})
+	replace, err := patch.Replace(current.UID, "spec", spec)
 	if err != nil {
 		return nil, err
 	}
 	d := &v1alpha1.NodeDrain{ObjectMeta: metav1.ObjectMeta{Namespace: current.Namespace, Name: current.Name}}
-	return d, c.Patch(ctx, d, client.RawPatch(types.JSONPatchType, patch))
+	return d, c.Patch(ctx, d, replace)
 }
 
 func deleteDrain(ctx context.Context, c client.Client, d *v1alpha1.NodeDrain) error {

@@ -2,18 +2,16 @@ package node
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
-	"gomodules.xyz/jsonpatch/v2"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/patch"
 )
 
 const (
@@ -91,19 +89,15 @@ func (p *pass) mayPass(found progress) bool {
 	return true
 }
 
-// writeStatus replaces the status of this very NodeDrain, never of a later one of its name.
 func (p *pass) writeStatus(ctx context.Context, s v1alpha1.NodeDrainStatus) (version string, err error) {
 	d := p.verdict.Drain
-	data, err := json.Marshal([]jsonpatch.Operation{
-		{Operation: "test", Path: "/metadata/uid", Value: d.UID},
-		{Operation: "add", Path: "/status", Value: s},
-	})
+	replace, err := patch.Replace(d.UID, "status", s)
 	if err != nil {
 		return "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	written := &v1alpha1.NodeDrain{ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: d.Name}}
-	err = p.Client.Status().Patch(ctx, written, client.RawPatch(types.JSONPatchType, data))
+	err = p.Client.Status().Patch(ctx, written, replace)
 	return written.ResourceVersion, err
 }
