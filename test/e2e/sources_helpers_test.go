@@ -88,6 +88,10 @@ func (t otherTool) end(ctx context.Context, cluster *lab.Cluster) {
 // proposalFor is a request in the shape of the Kubernetes proposal, for otherTool.set with a stage and a node.
 const proposalFor = `spec: {stage: %s, nodeSelector: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [%s]}]}]}}`
 
+// ownDomain ends the API groups that only this story's clusters see. Removing a CRD holds for a moment
+// every cluster that watches it.
+func ownDomain(story *lab.Story) string { return "." + story.Namespace + ".example.com" }
+
 // clustersSeeingTools creates clusters side by side, in which Discovery shows other tools' APIs.
 func clustersSeeingTools(ctx context.Context, story *lab.Story, specs ...lab.ClusterSpec) []*lab.Cluster {
 	GinkgoHelper()
@@ -95,7 +99,7 @@ func clustersSeeingTools(ctx context.Context, story *lab.Story, specs ...lab.Clu
 	var clusters []*lab.Cluster
 	for _, spec := range specs {
 		cluster := must(story.CreateCluster(ctx, spec))
-		cluster.Discovery.ShowAll.Store(true)
+		cluster.Discovery.Show(medik8sTool.Group, nvidiaTool.Group, proposalTool.Group, ownDomain(story))
 		clusters = append(clusters, cluster)
 	}
 	for _, cluster := range clusters {

@@ -124,7 +124,7 @@ var _ = Describe("Finding maintenance APIs", Ordered, Label("sources"), func() {
 		node = must(cluster.NodeNames(ctx))[0]
 		policy = manageAndObserve(ctx, story, cluster)
 		own := func(name string) otherTool {
-			t := otherTool{schema.GroupVersion{Group: name + "." + story.Namespace + ".example.com", Version: "v1"}, apiextensionsv1.NamespaceScoped}
+			t := otherTool{schema.GroupVersion{Group: name + ownDomain(story), Version: "v1"}, apiextensionsv1.NamespaceScoped}
 			DeferCleanup(func(ctx context.Context) error {
 				return client.IgnoreNotFound(theLab.Workload.Client.Delete(ctx, t.crd()))
 			})
@@ -134,7 +134,7 @@ var _ = Describe("Finding maintenance APIs", Ordered, Label("sources"), func() {
 	})
 
 	It("picks up a CRD that is installed later, beside a broken aggregated API", func(ctx context.Context) {
-		broken := "broken." + story.Namespace + ".example.com"
+		broken := "broken" + ownDomain(story)
 		must(theLab.Workload.Apply(ctx, fmt.Sprintf(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.%[1]s},
 spec: {group: %[1]s, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {namespace: default, name: missing}}}`, broken)))
 		DeferCleanup(func(ctx context.Context) { must(theLab.Workload.Kubectl(ctx, "delete", "apiservice", "v1."+broken)) })

@@ -11,19 +11,25 @@ import (
 	"sync/atomic"
 
 	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
+	"k8s.io/utils/ptr"
 )
 
 // Discovery keeps one spec's maintenance CRDs and broken aggregated APIs from the other clusters on the
 // same API server, by leaving their groups out of the aggregated Discovery document.
 type Discovery struct {
-	// ShowAll turns that off. Set it before the first client connects: the document's ETag stays the same.
-	ShowAll atomic.Bool
+	shown atomic.Pointer[[]string]
+}
+
+// Show leaves in the groups with those endings. Call it before the first client connects: the document's
+// ETag stays the same.
+func (d *Discovery) Show(suffixes ...string) {
+	d.shown.Store(&suffixes)
 }
 
 // Wrap suits rest.Config.Wrap.
 func (d *Discovery) Wrap(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(req *http.Request) (*http.Response, error) {
-		if req.URL.Path != "/apis" || d.ShowAll.Load() {
+		if req.URL.Path != "/apis" {
 			return next.RoundTrip(req)
 		}
 		req = req.Clone(req.Context())
@@ -37,7 +43,7 @@ func (d *Discovery) Wrap(next http.RoundTripper) http.RoundTripper {
 		if err := errors.Join(err, resp.Body.Close(), json.Unmarshal(body, &document)); err != nil {
 			return nil, err
 		}
-		document.Items = slices.DeleteFunc(document.Items, hidden)
+		document.Items = slices.DeleteFunc(document.Items, d.hides)
 		if body, err = json.Marshal(document); err != nil {
 			return nil, err
 		}
@@ -47,8 +53,9 @@ func (d *Discovery) Wrap(next http.RoundTripper) http.RoundTripper {
 	})
 }
 
-func hidden(group apidiscoveryv2.APIGroupDiscovery) bool {
-	return group.Name != "drydock.dev" && slices.ContainsFunc(group.Versions, func(v apidiscoveryv2.APIVersionDiscovery) bool {
+func (d *Discovery) hides(group apidiscoveryv2.APIGroupDiscovery) bool {
+	shown := slices.ContainsFunc(ptr.Deref(d.shown.Load(), nil), func(suffix string) bool { return strings.HasSuffix(group.Name, suffix) })
+	return !shown && group.Name != "drydock.dev" && slices.ContainsFunc(group.Versions, func(v apidiscoveryv2.APIVersionDiscovery) bool {
 		return v.Freshness == apidiscoveryv2.DiscoveryFreshnessStale || slices.ContainsFunc(v.Resources, func(r apidiscoveryv2.APIResourceDiscovery) bool {
 			return r.ResponseKind != nil && r.ResponseKind.Kind == "NodeMaintenance"
 		})
