@@ -48,9 +48,8 @@ func newDrainSite(ctx context.Context, story *lab.Story, nodes int32) *drainSite
 func (s *drainSite) deploy(ctx context.Context, apps ...lab.App) {
 	GinkgoHelper()
 	DeferCleanup(func(ctx context.Context) {
-		for _, kind := range []client.Object{&policyv1.PodDisruptionBudget{}, &appsv1.Deployment{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &appsv1.DaemonSet{}, &batchv1.Job{}, &corev1.Pod{}} {
-			Expect(s.Client.DeleteAllOf(ctx, kind, client.InNamespace(s.Namespace), client.GracePeriodSeconds(0), client.PropagationPolicy(metav1.DeletePropagationBackground))).To(Succeed())
-		}
+		// A controller that has yet to see its object go replaces the pods, and the next spec would count those.
+		Eventually(ctx, s.sweep).MustPassRepeatedly(2).Should(BeEmpty())
 	})
 	for i := range apps {
 		if apps[i].On == nil {
@@ -60,6 +59,18 @@ func (s *drainSite) deploy(ctx context.Context, apps ...lab.App) {
 	Expect(s.Deploy(ctx, apps...)).To(Succeed())
 	s.recorder = must(s.Record(ctx))
 	s.Proxy.Reset()
+}
+
+// sweep deletes all apps, and returns the pods that are there afterwards and that no finalizer keeps.
+func (s *drainSite) sweep(ctx context.Context) ([]corev1.Pod, error) {
+	for _, kind := range []client.Object{&policyv1.PodDisruptionBudget{}, &appsv1.Deployment{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &appsv1.DaemonSet{}, &batchv1.Job{}, &corev1.Pod{}} {
+		if err := s.Client.DeleteAllOf(ctx, kind, client.InNamespace(s.Namespace), client.GracePeriodSeconds(0), client.PropagationPolicy(metav1.DeletePropagationBackground)); err != nil {
+			return nil, err
+		}
+	}
+	var pods corev1.PodList
+	err := s.Client.List(ctx, &pods, client.InNamespace(s.Namespace))
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return len(pod.Finalizers) > 0 }), err
 }
 
 // drain asks for the node, or for those given, until the spec ends.

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"time"
 
@@ -120,6 +121,13 @@ var _ = Describe("Two replicas", Ordered, Label("failover"), func() {
 
 	It("do not let a frozen leader write when it wakes after its lease", func(ctx context.Context) {
 		leader, follower := roles(ctx)
+		// Frozen during a renewal it would give up on waking, before it could try to write. They are 2 s apart.
+		lastRenewal := func() proxy.Request {
+			renewals := story.Drydock.Proxy.Requests(proxy.Match{Verb: "update", Resource: "leases"})
+			return renewals[len(renewals)-1]
+		}
+		Eventually(ctx, lastRenewal).WithPolling(50 * time.Millisecond).Should(And(
+			HaveField("Status", http.StatusOK), HaveField("Time", WithTransform(time.Since, BeNumerically("~", time.Second, time.Second/4)))))
 		Expect(leader.Freeze()).To(Succeed())
 		Eventually(ctx, chaos.Leader).WithArguments(follower).Should(BeIdenticalTo(follower))
 

@@ -203,7 +203,9 @@ spec: {attacher: disks.example, nodeName: `+node+`, source: {persistentVolumeNam
 
 		It("has its nodeDrainTimeoutSeconds run while the cluster cannot be reached", func(ctx context.Context) {
 			withTimeout, _ = next(ctx)
-			c.annotate(ctx, "machineset", metav1.GetControllerOf(withTimeout).Name, clusterv1.PausedAnnotation+"=true")
+			set := &clusterv1.MachineSet{ObjectMeta: c.Story.Meta(metav1.GetControllerOf(withTimeout).Name)}
+			c.annotate(ctx, "machineset", set.Name, clusterv1.PausedAnnotation+"=true")
+			Eventually(ctx, fetch(c.Story.Client, set)).Should(haveCondition(clusterv1.PausedCondition, metav1.ConditionTrue), "or it would undo the edit")
 			Expect(lab.Update(ctx, c.Story.Client, withTimeout, func(m *clusterv1.Machine) { m.Spec.Deletion.NodeDrainTimeoutSeconds = new(int32(2)) })).To(Succeed())
 			Expect(c.Story.Client.Delete(ctx, withTimeout)).To(Succeed())
 			Eventually(ctx, c.Machines).WithPolling(time.Second).ShouldNot(ContainElement(And(HaveField("Name", withTimeout.Name), haveOurHooks())))

@@ -255,7 +255,7 @@ var _ = Describe("A NodeMaintenance", Ordered, ContinueOnFailure, Label("mainten
 	It("gives up on a node after its timeout, goes on with the rest, and does not call that Drained", func(ctx context.Context) {
 		m := desk.file(ctx, "impatient", v1alpha1.NodeMaintenanceSpec{
 			NodeNames: []string{locked[0], a[0]}, MaxDraining: new(intstr.FromInt32(1)),
-			Drain: v1alpha1.DrainOptions{Timeout: "5s", OnTimeout: v1alpha1.TimeoutGiveUp},
+			Drain: v1alpha1.DrainOptions{Timeout: "10s", OnTimeout: v1alpha1.TimeoutGiveUp},
 		})
 		desk.await(ctx, m, haveCondition(v1alpha1.DrainedCondition, metav1.ConditionFalse, withReason("GaveUp")),
 			HaveField("Status.Counts", v1alpha1.NodeCounts{Selected: 2, Drained: 1, GaveUp: 1}))

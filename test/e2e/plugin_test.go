@@ -116,9 +116,10 @@ var _ = Describe("kubectl drydock", Ordered, Label("plugin"), func() {
 		Expect(viewer.run(ctx, 0, "status", cluster.Name)).To(And(pluginSays("Held (Maintenance)", `disk\x1b[2J`), Not(ContainSubstring("\x1b"))))
 		Eventually(ctx, why).WithArguments(web).Should(pluginSays("waits for MaxUnavailable", "kubectl drydock done "+spare))
 		Expect(operator.proxy.Open()).To(Succeed())
+		Eventually(ctx, drain.Err).Should(gbytes.Say("Connected again"))
 
 		operator.run(ctx, 0, "done", spare)
-		Expect(pluginExit(ctx, drain, 0)).To(And(MatchRegexp(web+" +Draining"), MatchRegexp(web+" +Drained"), pluginSays("Connected again", "kubectl drydock cancel roll")))
+		Expect(pluginExit(ctx, drain, 0)).To(And(MatchRegexp(web+" +Draining"), MatchRegexp(web+" +Drained"), ContainSubstring("kubectl drydock cancel roll")))
 		Expect(cluster.PodsOn(ctx, web)).To(BeEmpty())
 		Expect(cluster.Node(ctx, spare)).NotTo(beCordoned())
 		Expect(recorder.Violations()).To(BeEmpty())

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +38,7 @@ func (p *Provider) reconcileControlPlane(ctx context.Context, site *Site, o obje
 // them, drops them and writes them again, and skips BeforeWorkersUpgrade if the control plane is done by
 // then. A real one takes minutes; this one must not outrun a busy machine.
 func startingStep(cluster *clusterv1.Cluster, version string) bool {
-	pending := cluster.Annotations[runtimev1.PendingHooksAnnotation]
-	noted := strings.Contains(pending, "AfterControlPlaneUpgrade") && cluster.Annotations[clusterv1.ClusterTopologyUpgradeStepAnnotation] == version
-	return strings.Contains(pending, "AfterClusterUpgrade") && !noted
+	pending := strings.Split(cluster.Annotations[runtimev1.PendingHooksAnnotation], ",")
+	noted := slices.Contains(pending, "AfterControlPlaneUpgrade") && cluster.Annotations[clusterv1.ClusterTopologyUpgradeStepAnnotation] == version
+	return slices.Contains(pending, "AfterClusterUpgrade") && !noted
 }
