@@ -124,7 +124,7 @@ var _ = Describe("Two shards", Ordered, Label("fleet", "shards"), func() {
 		expectUpgradeHeld(ctx, green, "green")
 
 		moveToStage(ctx, story, maintenanceOf(green), v1alpha1.StageComplete)
-		Eventually(ctx, green.Settled).Should(Succeed())
+		Eventually(ctx, green.Settled).WithTimeout(rolloutTimeout).Should(Succeed())
 		Expect(overviewOf(blue)(ctx)).To(beHeldForMaintenance("blue"))
 	})
 

@@ -146,7 +146,7 @@ spec: {attacher: disks.example, nodeName: `+node+`, source: {persistentVolumeNam
 				Expect(c.Proxy.Requests(proxy.Match{Subresource: "eviction", Name: app + "-0"})).To(ConsistOf(HaveField("UserAgent", HavePrefix("drydock"))))
 			}
 			machine, node := next(ctx)
-			Eventually(ctx, c.Settled).Should(Succeed())
+			Eventually(ctx, c.Settled).WithTimeout(rolloutTimeout).Should(Succeed())
 			c.hold(ctx)
 
 			// Cluster API deletes a deleting owner's children itself, unless the owner is paused.

@@ -83,7 +83,7 @@ var _ = Describe("A rollout", Label("rollout"), func() {
 			finished = append(finished, node)
 			Expect(c.SetPod(ctx, fmt.Sprintf("job%d-0", slices.Index(old, node)), kubelet.Succeed)).To(Succeed())
 		}
-		Eventually(ctx, c.Settled).Should(Succeed())
+		Eventually(ctx, c.Settled).WithTimeout(rolloutTimeout).Should(Succeed())
 	})
 
 	It("lets a held pool scale and heal, loses no healthy node, and resumes by itself", func(ctx context.Context) {
@@ -225,7 +225,7 @@ var _ = Describe("A rollout", Label("rollout"), func() {
 			Expect(recorder.MaxCordoned()).To(Equal(1))
 			Expect(recorder.EverTainted(v1alpha1.OutdatedTaint)).To(BeEmpty())
 			c.release(ctx)
-			Eventually(ctx, c.Settled).Should(Succeed())
+			Eventually(ctx, c.Settled).WithTimeout(rolloutTimeout).Should(Succeed())
 		})
 
 		It("taints both kinds in an upgrade, and starts no maintenance while the provider rolls", func(ctx context.Context) {

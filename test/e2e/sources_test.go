@@ -99,7 +99,7 @@ status: {conditions: [{type: Ready, status: "False", reason: Pending}]}}`, nvidi
 		proposalTool.set(ctx, proposal.Cluster, `spec: {stage: Complete}`)
 		setCondition(ctx, "MaintenanceInProgress", corev1.ConditionFalse)
 		for _, u := range all() {
-			Eventually(ctx, u.Settled).Should(Succeed())
+			Eventually(ctx, u.Settled).WithTimeout(rolloutTimeout).Should(Succeed())
 			Expect(u.Nodes(ctx)).To(ConsistOf(HaveField("Status.NodeInfo.KubeletVersion", lab.NextVersion)))
 		}
 	})
