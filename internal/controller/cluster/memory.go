@@ -30,13 +30,19 @@ func (r *Reconciler) remember(key types.NamespacedName) *memory {
 	return r.memory[key]
 }
 
-// pace returns how long the next pass over a cluster must wait, so that a storm of events in a large one
-// takes a bounded share of the processor.
+// rest puts the next pass off, by up to a second. A pass costs in proportion to the nodes and so does the
+// rest, so a storm of events takes the same small share of the processor in a cluster of any size.
+func (m *memory) rest(nodes int) {
+	const perNode = time.Millisecond / 2
+	m.notBefore = time.Now().Add(min(time.Duration(nodes)*perNode, time.Second))
+}
+
+// pace returns how long the next pass over a cluster must wait.
 func (r *Reconciler) pace(key types.NamespacedName) time.Duration {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if mem := r.memory[key]; mem != nil {
-		return min(time.Until(mem.notBefore), time.Second)
+		return time.Until(mem.notBefore)
 	}
 	return 0
 }

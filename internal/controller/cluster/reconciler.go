@@ -106,7 +106,7 @@ func (r *Reconciler) pass(ctx context.Context, mem *memory, in decision.Input) (
 	}
 
 	out := decision.Decide(in)
-	mem.notBefore = time.Now().Add(3 * time.Since(in.Now))
+	mem.rest(max(len(in.Nodes), len(in.Machines)))
 	if out.Consequential {
 		if err := r.confirm(ctx, &in); err != nil {
 			return time.Time{}, errors.Join(err, r.writeReport(ctx, mem, in.Cluster, out.Status))
