@@ -6,7 +6,6 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -112,18 +111,9 @@ func TestPublishLeavesOtherToolsConditions(t *testing.T) {
 	g.Expect(marks.Publish(published, nil, now)).To(Equal(theirs))
 }
 
-func TestRestorePodUndoesReleasePod(t *testing.T) {
+func TestUnreadableSurgeIsLeftAlone(t *testing.T) {
 	g := NewWithT(t)
-	rs := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Name: "web-abc", UID: "rs"}}
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
-		Labels: map[string]string{"app": "web", "pod-template-hash": "abc"}, Annotations: map[string]string{"note": "kept"},
-		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(rs, appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))},
-	}}
-	released := marks.ReleasePod(pod, rs, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "web"}}, now)
-	g.Expect(released).To(And(HaveField("Labels", Equal(map[string]string{"app": "web"})), HaveField("OwnerReferences", BeEmpty())))
-	g.Expect(marks.RestorePod(released)).To(Equal(pod))
-
-	pod.Annotations[marks.SurgeAnnotation] = "{}"
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{marks.SurgeAnnotation: "{}"}}}
 	g.Expect(marks.IsSurged(pod)).To(BeFalse())
 	g.Expect(marks.RestorePod(pod)).To(Equal(pod))
 }

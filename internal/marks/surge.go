@@ -16,6 +16,7 @@ const SurgeAnnotation = "drydock.dev/surge"
 
 // Surge is what drydock took from a pod so that its ReplicaSet would start a replacement beside it.
 type Surge struct {
+	Version       int         `json:"version"`
 	Hash          string      `json:"podTemplateHash"`
 	ReplicaSet    string      `json:"replicaSet"`
 	ReplicaSetUID types.UID   `json:"replicaSetUID"`
@@ -47,7 +48,7 @@ func IsSurged(pod *corev1.Pod) bool {
 func ReleasePod(pod *corev1.Pod, rs *appsv1.ReplicaSet, d *appsv1.Deployment, now time.Time) *corev1.Pod {
 	out := pod.DeepCopy()
 	metav1.SetMetaDataAnnotation(&out.ObjectMeta, SurgeAnnotation, encode(Surge{
-		Hash: pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], ReplicaSet: rs.Name, ReplicaSetUID: rs.UID,
+		Version: version, Hash: pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], ReplicaSet: rs.Name, ReplicaSetUID: rs.UID,
 		Deployment: d.Name, DeploymentUID: d.UID, Since: metav1.NewTime(now),
 	}))
 	delete(out.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
