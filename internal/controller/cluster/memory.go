@@ -33,8 +33,7 @@ func (r *Reconciler) remember(key types.NamespacedName) *memory {
 // rest puts the next pass off, by up to a second. A pass costs in proportion to the nodes and so does the
 // rest, so a storm of events takes the same small share of the processor in a cluster of any size.
 func (m *memory) rest(nodes int) {
-	const perNode = time.Millisecond / 2
-	m.notBefore = time.Now().Add(min(time.Duration(nodes)*perNode, time.Second))
+	m.notBefore = time.Now().Add(min(time.Duration(nodes)*time.Millisecond, time.Second))
 }
 
 // pace returns how long the next pass over a cluster must wait.
