@@ -145,7 +145,7 @@ spec: {attacher: disks.example, nodeName: `+node+`, source: {persistentVolumeNam
 				c.expectGone(ctx, machine)
 				Expect(c.Proxy.Requests(proxy.Match{Subresource: "eviction", Name: app + "-0"})).To(ConsistOf(HaveField("UserAgent", HavePrefix("drydock"))))
 			}
-			machine, node := next(ctx)
+			machine, _ := next(ctx)
 			Eventually(ctx, c.Settled).WithTimeout(rolloutTimeout).Should(Succeed())
 			c.hold(ctx)
 
@@ -161,9 +161,10 @@ spec: {attacher: disks.example, nodeName: `+node+`, source: {persistentVolumeNam
 			must(c.Story.Kubectl(ctx, "label", "machineset", set, clusterv1.MachineDeploymentNameLabel+"-"))
 			deleteAndExpectDrain("of-a-set", machine)
 
+			// The garbage collector deletes a child that it had not yet seen when its owner was orphaned.
+			Eventually(ctx, c.Machines).WithTimeout(rolloutTimeout).Should(And(HaveLen(5), HaveEach(HaveField("Status.NodeRef.Name", Not(BeEmpty())))))
 			orphan("machineset", set)
-			Eventually(ctx, c.NodeNames).ShouldNot(ContainElement(node))
-			bare := must(c.MachineOf(ctx, must(c.NodeNames(ctx))[0]))
+			bare := &must(c.Machines(ctx))[0]
 			Expect(metav1.GetControllerOf(bare)).To(BeNil())
 			deleteAndExpectDrain("of-nobody", bare)
 		})
