@@ -71,8 +71,11 @@ func TestMaxDraining(t *testing.T) {
 		{"a pod that a dead kubelet keeps", func(s *script) { s.drain("a").evict("a").condition("Node/a", "Ready", "Unknown").drain("b") }, ""},
 		{"after a cancelled one", func(s *script) { s.drain("a").grant("a", "Wait", "Machine", "a").drain("b") }, ""},
 		{"beside one whose NodeDrain was deleted", func(s *script) {
-			s.drain("a").cordon("a", true).annotate("Node/a", "drydock.dev/marks", "{}").remove("NodeDrain/a").drain("b")
+			s.drain("a").cordon("a", true).annotate("Node/a", "drydock.dev/marks", `{"action":"Drain"}`).remove("NodeDrain/a").drain("b")
 		}, past},
+		{"beside one that was given back under someone else's cordon", func(s *script) {
+			s.drain("a").cordon("a", true).annotate("Node/a", "drydock.dev/marks", `{"shield":{}}`).remove("NodeDrain/a").drain("b")
+		}, ""},
 		{"a node that is gone", func(s *script) { s.drain("a").remove("Node/b").drain("b") }, ""},
 		{"a healthy Machine", func(s *script) { s.drain("a").drainMachine("b") }, past},
 		{"an unhealthy Machine", func(s *script) { s.drain("a").condition("Node/b", "Ready", "False").drainMachine("b") }, ""},

@@ -3,8 +3,8 @@ package check
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -48,11 +48,11 @@ type Recorder struct {
 
 // Record returns once it has the present state, and goes on recording until ctx ends.
 func Record(ctx context.Context, source Source) (*Recorder, error) {
-	management, err := dynamic.NewForConfig(source.Management)
+	management, err := impatientClient(source.Management)
 	if err != nil {
 		return nil, err
 	}
-	workload, err := dynamic.NewForConfig(source.Workload)
+	workload, err := impatientClient(source.Workload)
 	if err != nil {
 		return nil, err
 	}
@@ -109,60 +109,19 @@ func (r *Recorder) follow(ctx context.Context, resource dynamic.ResourceInterfac
 	return f
 }
 
-// feed is the store of one resource's reflector.
-type feed struct {
-	recorder   *Recorder
-	workload   bool
-	known      map[types.UID]*unstructured.Unstructured
-	loaded     chan struct{}
-	markLoaded func()
+// impatientClient ignores Retry-After. An API server that is starting sends 5 s, and serves others long before that.
+func impatientClient(config *rest.Config) (dynamic.Interface, error) {
+	config = rest.CopyConfig(config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return impatient{next} })
+	return dynamic.NewForConfig(config)
 }
 
-func (f *feed) Add(object any) error    { return f.note(object, "", false) }
-func (f *feed) Update(object any) error { return f.note(object, "", false) }
-func (f *feed) Delete(object any) error { return f.note(object, "", true) }
-func (f *feed) Resync() error           { return nil }
+type impatient struct{ next http.RoundTripper }
 
-// Replace records the difference to a new list. What went in between is taken to have gone last.
-func (f *feed) Replace(objects []any, version string) error {
-	listed := map[types.UID]bool{}
-	for _, object := range objects {
-		if err := f.Add(object); err != nil {
-			return err
-		}
-		listed[object.(*unstructured.Unstructured).GetUID()] = true
+func (t impatient) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(request)
+	if err == nil {
+		response.Header.Del("Retry-After")
 	}
-	for uid, object := range f.known {
-		if !listed[uid] {
-			if err := f.note(object, version, true); err != nil {
-				return err
-			}
-		}
-	}
-	f.markLoaded()
-	return nil
-}
-
-func (f *feed) note(item any, version string, gone bool) error {
-	object := item.(*unstructured.Unstructured)
-	if version == "" {
-		version = object.GetResourceVersion()
-		object.SetManagedFields(nil)
-	}
-	revision, err := strconv.ParseUint(version, 10, 64)
-	if err != nil {
-		return fmt.Errorf("the resourceVersion of %s %s: %w", object.GetKind(), object.GetName(), err)
-	}
-	switch last := f.known[object.GetUID()]; {
-	case gone:
-		delete(f.known, object.GetUID())
-	case last != nil && last.GetResourceVersion() == version:
-		return nil
-	default:
-		f.known[object.GetUID()] = object
-	}
-	f.recorder.mu.Lock()
-	defer f.recorder.mu.Unlock()
-	f.recorder.events = append(f.recorder.events, Event{At: time.Now(), Workload: f.workload, Revision: revision, Gone: gone, Object: object})
-	return nil
+	return response, err
 }

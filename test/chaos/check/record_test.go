@@ -1,29 +1,31 @@
 package check
 
 import (
-	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 
 	. "github.com/onsi/gomega"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 )
 
-func TestANewListIsRecordedAsItsDifference(t *testing.T) {
-	pod := func(uid types.UID, version string) any {
-		o := &unstructured.Unstructured{}
-		o.SetUID(uid)
-		o.SetResourceVersion(version)
-		return o
-	}
-	g, r := NewWithT(t), &Recorder{}
-	f := &feed{recorder: r, known: map[types.UID]*unstructured.Unstructured{}, markLoaded: func() {}}
-	g.Expect(f.Replace([]any{pod("same", "1"), pod("changed", "2"), pod("gone", "3")}, "3")).To(Succeed())
-	g.Expect(f.Replace([]any{pod("same", "1"), pod("new", "6"), pod("changed", "5")}, "9")).To(Succeed())
+func TestTheRecorderDoesNotSitOutRetryAfter(t *testing.T) {
+	var requests atomic.Int32
+	starting := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		w.Header().Set("Retry-After", "1")
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	defer starting.Close()
 
-	var seen []string
-	for _, e := range ordered(r.Events())[3:] {
-		seen = append(seen, fmt.Sprint(e.Object.GetUID(), " ", e.Revision, " ", e.Gone))
-	}
-	g.Expect(seen).To(Equal([]string{"changed 5 false", "new 6 false", "gone 9 true"}))
+	g := NewWithT(t)
+	client, err := impatientClient(&rest.Config{Host: starting.URL})
+	g.Expect(err).NotTo(HaveOccurred())
+	_, err = client.Resource(corev1.SchemeGroupVersion.WithResource("nodes")).List(t.Context(), metav1.ListOptions{})
+	g.Expect(err).To(Satisfy(apierrors.IsServiceUnavailable))
+	g.Expect(requests.Load()).To(BeEquivalentTo(1))
 }

@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -75,7 +76,7 @@ func (w *world) drainOf(node string) *nodeDrain {
 		if w.drains[name] != nil {
 			return w.drains[name]
 		}
-		if n != nil && n.Spec.Unschedulable && metav1.HasAnnotation(n.ObjectMeta, marksAnnotation) {
+		if n != nil && n.Spec.Unschedulable && strings.Contains(n.Annotations[marksAnnotation], `"action"`) {
 			return d
 		}
 	}
