@@ -5,7 +5,7 @@ COPY . .
 ARG TARGETARCH VERSION
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath \
-    -ldflags "-s -w -X github.com/capi-drydock/drydock/internal/version.Version=$VERSION" -o /drydock ./cmd/drydock
+    -ldflags "-s -w -X github.com/capi-drydock/drydock/internal/kube.Version=$VERSION" -o /drydock ./cmd/drydock
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

@@ -22,12 +22,11 @@ import (
 	"github.com/capi-drydock/drydock/internal/controller/maintenance"
 	"github.com/capi-drydock/drydock/internal/controller/node"
 	"github.com/capi-drydock/drydock/internal/controller/policy"
-	"github.com/capi-drydock/drydock/internal/index"
-	"github.com/capi-drydock/drydock/internal/leader"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/kube/leader"
+	"github.com/capi-drydock/drydock/internal/kube/registration"
 	"github.com/capi-drydock/drydock/internal/metrics"
-	"github.com/capi-drydock/drydock/internal/registration"
-	"github.com/capi-drydock/drydock/internal/verdict"
-	"github.com/capi-drydock/drydock/internal/version"
+	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
 
@@ -51,7 +50,7 @@ func Run(ctx context.Context, config *rest.Config, o *Options) error {
 	if err != nil {
 		return err
 	}
-	if err := index.Add(ctx, mgr.GetFieldIndexer()); err != nil {
+	if err := kube.AddIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
 		return fmt.Errorf("%w (are Cluster API's and drydock's CRDs installed?)", err)
 	}
 	if err := errors.Join(addHandlers(mgr, hooks, election, o), addReconcilers(ctx, mgr, election, o)); err != nil {
@@ -60,7 +59,7 @@ func Run(ctx context.Context, config *rest.Config, o *Options) error {
 	return mgr.Start(ctx)
 }
 
-func userAgent() string { return "drydock/" + version.String() }
+func userAgent() string { return "drydock/" + kube.VersionString() }
 
 func addHandlers(mgr ctrl.Manager, hooks *server.Server, election *leader.Election, o *Options) error {
 	viewer, err := lifecycle.NewViewer(mgr, election, o.shard)
@@ -87,17 +86,17 @@ func addReconcilers(ctx context.Context, mgr ctrl.Manager, election *leader.Elec
 	var (
 		c          = mgr.GetClient()
 		clusters   = workload.NewClusters(ctx, cache, election.Fence)
-		board      = &verdict.Board{}
+		store      = &desired.Store{}
 		registered = &registration.Checker{Client: c}
 	)
 	var errs []error
 	for _, r := range []interface{ SetupWithManager(ctrl.Manager) error }{
 		&cluster.Reconciler{
 			Client: c, Live: mgr.GetAPIReader(), Events: mgr.GetEventRecorder("drydock"),
-			Cache: cache, Clusters: clusters, Board: board, Election: election, Shard: o.shard,
+			Cache: cache, Clusters: clusters, Desired: store, Election: election, Shard: o.shard,
 		},
-		&node.Reconciler{Client: c, Board: board, Clusters: clusters, Options: o.node},
-		&machine.Reconciler{Client: c, Board: board},
+		&node.Reconciler{Client: c, Desired: store, Clusters: clusters, Options: o.node},
+		&machine.Reconciler{Client: c, Desired: store},
 		&maintenance.Reconciler{Client: c, Clusters: clusters, Shard: o.shard, Registration: registered, CallbackHosts: o.callbackHosts},
 		&metrics.Collector{Client: mgr.GetCache(), Shard: o.shard, Clock: clock.RealClock{}},
 		&policy.Reconciler{Client: c, Registration: registered},

@@ -25,8 +25,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/leader"
-	"github.com/capi-drydock/drydock/internal/policy"
+	"github.com/capi-drydock/drydock/internal/kube/leader"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 )
 
 // The diagnostics server checks who calls it.

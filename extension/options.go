@@ -4,9 +4,9 @@ import (
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/cluster-api/util/flags"
 
-	"github.com/capi-drydock/drydock/internal/callback"
 	"github.com/capi-drydock/drydock/internal/controller/node"
-	"github.com/capi-drydock/drydock/internal/policy"
+	"github.com/capi-drydock/drydock/internal/notify"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 )
 
 // Options are the extension's settings. They are set through flags, which AddFlags defines.
@@ -27,7 +27,7 @@ type Options struct {
 	apiBurst, workloadBurst int
 
 	node          node.Options
-	callbackHosts callback.Hosts
+	callbackHosts notify.Hosts
 }
 
 // AddFlags defines the flags, and gives the options their defaults.

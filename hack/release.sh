@@ -8,7 +8,7 @@ version=$1 image=$2 binaries=$PWD/bin/release
 build() {
   echo "Compiling ${*:2} for $1" >&2
   CGO_ENABLED=0 GOOS=${1%_*} GOARCH=${1#*_} go build -trimpath \
-    -ldflags "-s -w -X github.com/capi-drydock/drydock/internal/version.Version=$version" \
+    -ldflags "-s -w -X github.com/capi-drydock/drydock/internal/kube.Version=$version" \
     -o "$binaries/$1/" "${@:2}"
 }
 

@@ -46,6 +46,8 @@ const (
 	BlockerFinalizer BlockerCause = "Finalizer"
 	// BlockerStuckTerminating is a pod that its kubelet has not removed after its grace period.
 	BlockerStuckTerminating BlockerCause = "StuckTerminating"
+	// BlockerVolumeAttached is a volume of a pod that has left, and that is still attached to the node.
+	BlockerVolumeAttached BlockerCause = "VolumeAttached"
 	// BlockerPodRecreated is a pod whose controller keeps putting pods on the cordoned node.
 	BlockerPodRecreated BlockerCause = "PodRecreated"
 	// BlockerNamespaceTerminating is a pod that cannot be evicted because its namespace is being deleted.
@@ -56,6 +58,8 @@ const (
 	BlockerEvictionFailed BlockerCause = "EvictionFailed"
 	// BlockerNodeUpdateFailed is a node that could not be cordoned, marked or given back.
 	BlockerNodeUpdateFailed BlockerCause = "NodeUpdateFailed"
+	// BlockerNotShielded is an empty node whose Machine is not yet seen to be kept from remediation.
+	BlockerNotShielded BlockerCause = "NotShielded"
 	// BlockerNotObserved is a node whose pods or budgets cannot be seen.
 	BlockerNotObserved BlockerCause = "NotObserved"
 	// BlockerSuspended is a node that must be left alone for now, as while its Machine is paused.

@@ -71,6 +71,12 @@ type ClusterMaintenanceStatus struct {
 	// +kubebuilder:validation:MaxItems=200
 	Active []ActiveMaintenance `json:"active,omitempty"`
 
+	// holds are the causes of RolloutHeld, up to 100, and after them those that keep one deleted Machine.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=200
+	Holds []Hold `json:"holds,omitempty"`
+
 	// groups are the control plane, and each MachineDeployment, MachineSet with replicas and MachinePool.
 	// +optional
 	// +listType=map
@@ -127,6 +133,51 @@ type ActiveMaintenance struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
 	Reason string `json:"reason,omitempty"`
+}
+
+// Hold is one cause for which upgrades and rollouts are held, or one Machine is.
+type Hold struct {
+	// reason is one of the reasons of RolloutHeld.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	Reason string `json:"reason,omitempty"`
+
+	// message says what holds.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Message string `json:"message,omitempty"`
+
+	// source is the API of the maintenance that holds, as resource.group.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=317
+	Source string `json:"source,omitempty"`
+
+	// name is the name of the maintenance or policy that holds.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=317
+	Name string `json:"name,omitempty"`
+
+	// until is when the hold ends by itself, where that is known.
+	// +optional
+	Until *metav1.Time `json:"until,omitempty"`
+
+	// machine is set where the hold keeps only this Machine, because its node is out for the maintenance.
+	// The Cluster's override does not lift such a hold.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Machine string `json:"machine,omitempty"`
+
+	// stalls is the group, as kind and name, that can neither replace machine nor finish its rollout
+	// while machine is held.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=317
+	Stalls string `json:"stalls,omitempty"`
 }
 
 // Group counts the machines of a control plane, MachineDeployment, MachineSet or MachinePool.

@@ -16,7 +16,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/capi-drydock/drydock/extension"
-	"github.com/capi-drydock/drydock/internal/version"
+	"github.com/capi-drydock/drydock/internal/kube"
 )
 
 const gcPercent = 35
@@ -40,7 +40,7 @@ func run() error {
 	pflag.Parse()
 
 	if *showVersion {
-		_, err := fmt.Println("drydock", version.String())
+		_, err := fmt.Println("drydock", kube.VersionString())
 		return err
 	}
 	if pflag.NArg() > 0 {
@@ -59,6 +59,6 @@ func run() error {
 	if err != nil {
 		return fmt.Errorf("finding the management cluster: %w", err)
 	}
-	klog.Background().Info("Starting drydock", "version", version.String())
+	klog.Background().Info("Starting drydock", "version", kube.VersionString())
 	return extension.Run(ctrl.SetupSignalHandler(), config, &options)
 }

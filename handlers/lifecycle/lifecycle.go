@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/hold"
-	"github.com/capi-drydock/drydock/internal/registration"
+	"github.com/capi-drydock/drydock/internal/kube/registration"
+	"github.com/capi-drydock/drydock/internal/scheduler/hold"
 )
 
 const (

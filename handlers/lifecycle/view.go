@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/hold"
-	"github.com/capi-drydock/drydock/internal/leader"
-	"github.com/capi-drydock/drydock/internal/policy"
+	"github.com/capi-drydock/drydock/internal/kube/leader"
+	"github.com/capi-drydock/drydock/internal/scheduler/hold"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 )
 
 // Viewer gathers what a hook's answer rests on. What people write and who leads is read from the API

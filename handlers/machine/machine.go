@@ -19,10 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/index"
-	"github.com/capi-drydock/drydock/internal/status"
-	"github.com/capi-drydock/drydock/internal/trigger"
-	"github.com/capi-drydock/drydock/internal/verdict"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 )
 
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines,verbs=get;list;watch;patch
@@ -30,25 +28,25 @@ import (
 
 // Reconciler makes each Machine look like the verdict on it.
 type Reconciler struct {
-	Client client.Client
-	Board  *verdict.Board
+	Client  client.Client
+	Desired *desired.Store
 }
 
 // SetupWithManager registers the reconciler.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
-	return builder.TypedControllerManagedBy[verdict.Key](mgr).
+	return builder.TypedControllerManagedBy[desired.Key](mgr).
 		Named("machine").
-		WithOptions(controller.TypedOptions[verdict.Key]{MaxConcurrentReconciles: 10, RateLimiter: trigger.Backoff[verdict.Key]()}).
-		WatchesRawSource(&r.Board.MachineChanges).
-		Watches(&clusterv1.Machine{}, handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, m client.Object) []verdict.Key {
-			return []verdict.Key{{Cluster: index.Cluster(m), Name: m.GetName()}}
+		WithOptions(controller.TypedOptions[desired.Key]{MaxConcurrentReconciles: 10, RateLimiter: kube.Backoff[desired.Key]()}).
+		WatchesRawSource(&r.Desired.MachineChanges).
+		Watches(&clusterv1.Machine{}, handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, m client.Object) []desired.Key {
+			return []desired.Key{{Cluster: kube.ClusterOf(m), Name: m.GetName()}}
 		})).
 		Complete(r)
 }
 
 // Reconcile writes what differs. A Machine without a verdict is left alone.
-func (r *Reconciler) Reconcile(ctx context.Context, key verdict.Key) (ctrl.Result, error) {
-	v, found := r.Board.Machine(key)
+func (r *Reconciler) Reconcile(ctx context.Context, key desired.Key) (ctrl.Result, error) {
+	v, found := r.Desired.Machine(key)
 	if !found {
 		return ctrl.Result{}, nil
 	}
@@ -72,20 +70,20 @@ func (r *Reconciler) Reconcile(ctx context.Context, key verdict.Key) (ctrl.Resul
 }
 
 // write has a deleting Machine say why it goes before it is let go, because no later verdict can tell.
-func (r *Reconciler) write(ctx context.Context, m *clusterv1.Machine, v verdict.Machine) error {
-	if !m.DeletionTimestamp.IsZero() && !equality.Semantic.DeepEqual(status.Merge(m.Status.Conditions, m.Generation, v.Conditions...), m.Status.Conditions) {
+func (r *Reconciler) write(ctx context.Context, m *clusterv1.Machine, v desired.Machine) error {
+	if !m.DeletionTimestamp.IsZero() && !equality.Semantic.DeepEqual(kube.MergeConditions(m.Status.Conditions, m.Generation, v.Conditions...), m.Status.Conditions) {
 		// The change starts the next pass. A condition that will never be accepted must not keep the hooks on.
-		if err := status.Write(ctx, r.Client, m, v.Conditions); !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) {
+		if err := kube.WriteConditions(ctx, r.Client, m, v.Conditions); !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) {
 			return err
 		}
 	}
 	if err := r.annotate(ctx, m, v); err != nil {
 		return err
 	}
-	return status.Write(ctx, r.Client, m, v.Conditions)
+	return kube.WriteConditions(ctx, r.Client, m, v.Conditions)
 }
 
-func (r *Reconciler) annotate(ctx context.Context, m *clusterv1.Machine, v verdict.Machine) error {
+func (r *Reconciler) annotate(ctx context.Context, m *clusterv1.Machine, v desired.Machine) error {
 	wanted := wantedAnnotations(m, v)
 	if maps.Equal(wanted, m.Annotations) {
 		return nil
@@ -97,7 +95,7 @@ func (r *Reconciler) annotate(ctx context.Context, m *clusterv1.Machine, v verdi
 }
 
 // wantedAnnotations returns the annotations that a Machine should have under a verdict.
-func wantedAnnotations(m *clusterv1.Machine, v verdict.Machine) map[string]string {
+func wantedAnnotations(m *clusterv1.Machine, v desired.Machine) map[string]string {
 	out := map[string]string{}
 	maps.Copy(out, m.Annotations)
 	add := func(key string) {

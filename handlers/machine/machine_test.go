@@ -8,7 +8,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/verdict"
+	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 )
 
 func TestWantedAnnotations(t *testing.T) {
@@ -20,16 +20,16 @@ func TestWantedAnnotations(t *testing.T) {
 	)
 	for name, tc := range map[string]struct {
 		have, want set
-		verdict    verdict.Machine
+		verdict    desired.Machine
 		deleting   bool
 	}{
-		"hooks and shield":            {verdict: verdict.Machine{PreDrain: true, PreTerminate: true, Shield: true}, want: set{preDrain: ours, preTerminate: ours, shield: ours}},
-		"no new hook once deleting":   {verdict: verdict.Machine{PreDrain: true, PreTerminate: true}, deleting: true, have: set{preTerminate: ours}, want: set{preTerminate: ours}},
+		"hooks and shield":            {verdict: desired.Machine{PreDrain: true, PreTerminate: true, Shield: true}, want: set{preDrain: ours, preTerminate: ours, shield: ours}},
+		"no new hook once deleting":   {verdict: desired.Machine{PreDrain: true, PreTerminate: true}, deleting: true, have: set{preTerminate: ours}, want: set{preTerminate: ours}},
 		"only ours goes":              {have: set{preDrain: ours, shield: ours, theirHook: "x"}, want: set{theirHook: "x"}},
-		"a user's shield is not ours": {verdict: verdict.Machine{Shield: true}, have: set{shield: ""}, want: set{shield: ""}},
+		"a user's shield is not ours": {verdict: desired.Machine{Shield: true}, have: set{shield: ""}, want: set{shield: ""}},
 		"and stays":                   {have: set{shield: "true"}, want: set{shield: "true"}},
 		"a timeout skips the drain, and not the wait for volumes": {
-			verdict: verdict.Machine{SkipDrain: true}, deleting: true, want: set{clusterv1.ExcludeNodeDrainingAnnotation: ours},
+			verdict: desired.Machine{SkipDrain: true}, deleting: true, want: set{clusterv1.ExcludeNodeDrainingAnnotation: ours},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/status"
-	"github.com/capi-drydock/drydock/internal/verdict"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 )
 
 func TestAMachineSaysWhyBeforeItIsLetGo(t *testing.T) {
@@ -43,12 +43,12 @@ func TestAMachineSaysWhyBeforeItIsLetGo(t *testing.T) {
 				}
 			}
 			r := &Reconciler{
-				Client: fake.NewClientBuilder().WithScheme(scheme).WithObjects(m).WithStatusSubresource(m).WithInterceptorFuncs(failing).Build(),
-				Board:  &verdict.Board{},
+				Client:  fake.NewClientBuilder().WithScheme(scheme).WithObjects(m).WithStatusSubresource(m).WithInterceptorFuncs(failing).Build(),
+				Desired: &desired.Store{},
 			}
-			key := verdict.Key{Name: m.Name}
-			r.Board.Publish(key.Cluster, verdict.Cluster{Machines: map[string]verdict.Machine{m.Name: {
-				Conditions: []metav1.Condition{status.Condition(v1alpha1.CAPIDrainedCondition, false, v1alpha1.TimedOutReason, "too late")},
+			key := desired.Key{Name: m.Name}
+			r.Desired.Publish(key.Cluster, desired.Cluster{Machines: map[string]desired.Machine{m.Name: {
+				Conditions: []metav1.Condition{kube.Condition(v1alpha1.CAPIDrainedCondition, false, v1alpha1.TimedOutReason, "too late")},
 			}}})
 
 			for range 2 {

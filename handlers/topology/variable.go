@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/cluster-api/exp/runtime/topologymutation"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/policy"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 )
 
 const (

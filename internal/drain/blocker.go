@@ -15,39 +15,39 @@ import (
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
-// Weight is how much attention a Blocker deserves.
-type Weight int
+// Severity is how much attention a Blocker deserves.
+type Severity int
 
-// The Weights.
+// The Severities.
 const (
-	// Passing is part of any drain, such as a budget that waits for a replacement to start.
-	Passing Weight = iota
-	// Lasting takes a while, and is expected to clear by itself.
-	Lasting
-	// Standing is not expected to clear by itself soon.
-	Standing
+	// Transient is part of any drain, such as a budget that waits for a replacement to start.
+	Transient Severity = iota
+	// Slow takes a while, and is expected to clear by itself.
+	Slow
+	// Persistent is not expected to clear by itself soon.
+	Persistent
 )
 
 // Blocker is one thing that keeps a node from emptying.
 type Blocker struct {
 	v1alpha1.Blocker
-	Weight Weight
+	Severity Severity
 }
 
 // NodeBlocker returns a Blocker that concerns a whole node.
-func NodeBlocker(cause v1alpha1.BlockerCause, weight Weight, message, remedy string) Blocker {
-	return Blocker{Weight: weight, Blocker: v1alpha1.Blocker{Cause: cause, Message: text.Clip(message, 1024), Remedy: text.Clip(remedy, 512)}}
+func NodeBlocker(cause v1alpha1.BlockerCause, severity Severity, message, remedy string) Blocker {
+	return Blocker{Severity: severity, Blocker: v1alpha1.Blocker{Cause: cause, Message: text.Clip(message, 1024), Remedy: text.Clip(remedy, 512)}}
 }
 
-func podBlocker(pod *corev1.Pod, cause v1alpha1.BlockerCause, weight Weight, message, remedy string) Blocker {
-	b := NodeBlocker(cause, weight, message, remedy)
+func podBlocker(pod *corev1.Pod, cause v1alpha1.BlockerCause, severity Severity, message, remedy string) Blocker {
+	b := NodeBlocker(cause, severity, message, remedy)
 	b.Pod = Name(pod)
 	return b
 }
 
 // InvalidRule returns the Blocker for an error of NewRules.
 func InvalidRule(err error) Blocker {
-	return NodeBlocker(v1alpha1.BlockerInvalidDrainRule, Standing, err.Error(), "correct or delete the rule")
+	return NodeBlocker(v1alpha1.BlockerInvalidDrainRule, Persistent, err.Error(), "correct or delete the rule")
 }
 
 // Describe returns a blocker as one line: the pod, what is wrong, and what would clear it.
@@ -62,10 +62,10 @@ func Describe(b v1alpha1.Blocker) string {
 	return line
 }
 
-// sortBlockers puts the weightiest first, and among those the node's own.
+// sortBlockers puts the most severe first, and among those the node's own.
 func sortBlockers(blockers []Blocker) {
 	slices.SortStableFunc(blockers, func(a, b Blocker) int {
-		return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(a.Pod, b.Pod))
+		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.Pod, b.Pod))
 	})
 }
 
@@ -89,7 +89,7 @@ func awaited(pod *corev1.Pod, fate Fate) Blocker {
 		message = fmt.Sprintf("its label %s says to wait until the pod completes", clusterv1.PodDrainLabel)
 		remedy = "let it finish, delete the pod, or remove the label"
 	}
-	return podBlocker(pod, fate.Cause, Standing, message, remedy)
+	return podBlocker(pod, fate.Cause, Persistent, message, remedy)
 }
 
 func emptyDirs(pod *corev1.Pod) (names []string) {
@@ -106,33 +106,33 @@ func lingering(pod *corev1.Pod, c *clock) *Blocker {
 	deadline := pod.DeletionTimestamp
 	switch {
 	case len(pod.Finalizers) > 0 && c.reached(deadline.Add(watchLag)):
-		return new(podBlocker(pod, v1alpha1.BlockerFinalizer, Standing,
+		return new(podBlocker(pod, v1alpha1.BlockerFinalizer, Persistent,
 			"its grace period is over, and it is kept by the finalizer "+strings.Join(pod.Finalizers, ", "),
 			"repair the controller that should remove the finalizer; drydock never removes one"))
 	case c.reached(deadline.Add(patience)):
-		return new(podBlocker(pod, v1alpha1.BlockerStuckTerminating, Standing,
+		return new(podBlocker(pod, v1alpha1.BlockerStuckTerminating, Persistent,
 			"its grace period is over, and the kubelet has not removed it",
 			"check the node's kubelet and container runtime, and whether the pod's volumes unmount"))
 	case !c.reached(stoppingSince(pod).Add(usualStop)):
 		return nil
 	}
-	b := podBlocker(pod, v1alpha1.BlockerTerminating, Passing, "the pod is shutting down within its grace period", "")
+	b := podBlocker(pod, v1alpha1.BlockerTerminating, Transient, "the pod is shutting down within its grace period", "")
 	if c.reached(stoppingSince(pod).Add(patience)) {
-		b.Weight = Lasting
+		b.Severity = Slow
 	}
 	b.Deadline = deadline
 	return &b
 }
 
 func loadBalancerDelay(delay v1alpha1.Duration, until time.Time) Blocker {
-	b := NodeBlocker(v1alpha1.BlockerLoadBalancerDelay, Lasting,
+	b := NodeBlocker(v1alpha1.BlockerLoadBalancerDelay, Slow,
 		fmt.Sprintf("the node is leaving external load balancers, and loadBalancerDelay is %s", delay), "")
 	b.Deadline = new(metav1.NewTime(until.Truncate(time.Second)))
 	return b
 }
 
 func recreated(pod *corev1.Pod) Blocker {
-	return podBlocker(pod, v1alpha1.BlockerPodRecreated, Standing,
+	return podBlocker(pod, v1alpha1.BlockerPodRecreated, Persistent,
 		origin(pod)+" keeps putting pods on the cordoned node, so they are no longer evicted",
 		fmt.Sprintf("take nodeName, or the toleration of %s, out of its pods, or label them %s=skip", corev1.TaintNodeUnschedulable, clusterv1.PodDrainLabel))
 }
@@ -140,32 +140,32 @@ func recreated(pod *corev1.Pod) Blocker {
 // failure returns the Blocker for the way that a pod's steps of this Op have gone, or nil.
 func (h *History) failure(step Step) *Blocker {
 	pod, t := step.Pod, &h.pods[step.Pod.UID].tries[step.Op]
-	weight := Passing
+	severity := Transient
 	if t.isStuck() {
-		weight = Standing
+		severity = Persistent
 	}
 	verb := [ops]string{OpEvict: "evicting it", OpForce: "deleting it", OpSurge: "releasing it from its ReplicaSet", OpRestore: "giving it back to its ReplicaSet"}[step.Op]
 	switch surging := step.Op == OpSurge || step.Op == OpRestore; {
 	case t.failures == 0 && t.done > 1 && surging:
-		return new(podBlocker(pod, v1alpha1.BlockerSurgeFailed, Standing, verb+" is accepted, and then undone",
+		return new(podBlocker(pod, v1alpha1.BlockerSurgeFailed, Persistent, verb+" is accepted, and then undone",
 			"find the webhook or controller that resets the pod's labels, or force this pod"))
 	case t.failures == 0 && t.done > 1:
-		return new(podBlocker(pod, v1alpha1.BlockerEvictionDenied, Standing, verb+" is accepted, but the pod is not told to stop",
+		return new(podBlocker(pod, v1alpha1.BlockerEvictionDenied, Persistent, verb+" is accepted, but the pod is not told to stop",
 			"find the admission webhook that intercepts evictions, or force this pod"))
 	case t.failures == 0 || t.failures == 1 && t.Result == NoRoom:
 		return nil
 	case surging:
-		return new(podBlocker(pod, v1alpha1.BlockerSurgeFailed, weight, fmt.Sprintf("%s failed: %s", verb, t.Message),
+		return new(podBlocker(pod, v1alpha1.BlockerSurgeFailed, severity, fmt.Sprintf("%s failed: %s", verb, t.Message),
 			"allow the pod's labels and owner to be changed, or force this pod"))
 	case t.Result == NamespaceTerminating:
-		return new(podBlocker(pod, v1alpha1.BlockerNamespaceTerminating, weight,
+		return new(podBlocker(pod, v1alpha1.BlockerNamespaceTerminating, severity,
 			fmt.Sprintf("namespace %s is being deleted, so its pods cannot be evicted, and Kubernetes has yet to remove this one", pod.Namespace),
 			"look at the namespace's conditions, or delete the pod"))
 	case t.Result == Denied:
-		return new(podBlocker(pod, v1alpha1.BlockerEvictionDenied, weight, fmt.Sprintf("%s was denied: %s", verb, t.Message),
+		return new(podBlocker(pod, v1alpha1.BlockerEvictionDenied, severity, fmt.Sprintf("%s was denied: %s", verb, t.Message),
 			"do what the answer asks, or exempt the pod from the webhook or policy"))
 	default:
-		return new(podBlocker(pod, v1alpha1.BlockerEvictionFailed, weight, fmt.Sprintf("%s failed: %s", verb, t.Message),
+		return new(podBlocker(pod, v1alpha1.BlockerEvictionFailed, severity, fmt.Sprintf("%s failed: %s", verb, t.Message),
 			"check the cluster's API server and its admission webhooks"))
 	}
 }

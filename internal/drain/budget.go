@@ -93,18 +93,18 @@ func (b *Budget) explain(pod *corev1.Pod, c *clock) Blocker {
 	figures := fmt.Sprintf("%d of %d healthy, %s", s.CurrentHealthy, s.ExpectedPods, b.limit())
 	switch allowed := b.allowed(); {
 	case allowed.Reason == policyv1.SyncFailedReason:
-		return podBlocker(pod, v1alpha1.BlockerBudgetUnknown, Standing,
+		return podBlocker(pod, v1alpha1.BlockerBudgetUnknown, Persistent,
 			fmt.Sprintf("Kubernetes cannot work out %s: %s", subject, allowed.Message),
 			"correct its selector, or give it a whole number as minAvailable, which needs no scalable controller")
 	case !b.isCurrent():
-		return podBlocker(pod, v1alpha1.BlockerBudgetUnknown, c.standingFrom(b.seenAt.Add(patience)),
+		return podBlocker(pod, v1alpha1.BlockerBudgetUnknown, c.persistentFrom(b.seenAt.Add(patience)),
 			subject+" has no status for its present spec", "check that the cluster's kube-controller-manager is running")
 	case s.ExpectedPods == 0 && s.DisruptionsAllowed <= 0:
-		return podBlocker(pod, v1alpha1.BlockerBudgetUnknown, c.standingFrom(b.fullSince().Add(patience)),
+		return podBlocker(pod, v1alpha1.BlockerBudgetUnknown, c.persistentFrom(b.fullSince().Add(patience)),
 			fmt.Sprintf("%s expects no pods, and so allows no disruption (%s)", subject, b.limit()),
 			"give it a whole number as minAvailable, which needs no scalable controller, or remove it")
 	case !IsReady(pod) && s.DisruptionsAllowed <= 0:
-		return podBlocker(pod, v1alpha1.BlockerUnreadyPod, b.unreadyWeight(pod, c),
+		return podBlocker(pod, v1alpha1.BlockerUnreadyPod, b.unreadySeverity(pod, c),
 			fmt.Sprintf("the pod is unready, and %s keeps unready pods while too few are healthy (%s)", subject, figures),
 			"repair the workload, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget")
 	case b.needsAll() && s.DisruptionsAllowed <= 0 && c.reached(b.shrunkAt.Add(watchLag)):
@@ -115,25 +115,25 @@ func (b *Budget) explain(pod *corev1.Pod, c *clock) Blocker {
 		if s.ExpectedPods == 1 && MaySurge(pod) {
 			remedy += ", or drain with singleReplicas: Surge"
 		}
-		return podBlocker(pod, v1alpha1.BlockerBudgetNeverAllows, Standing,
+		return podBlocker(pod, v1alpha1.BlockerBudgetNeverAllows, Persistent,
 			fmt.Sprintf("%s can never allow a disruption (%s)", subject, figures), remedy)
 	}
-	weight := Passing
+	severity := Transient
 	if s.DisruptionsAllowed <= 0 {
 		// A workload that is slow to start has shown that it does, and is not called blocked at each pod.
-		weight = c.weigh(b.fullSince().Add(patience), b.fullSince().Add(patience+2*b.slowest))
+		severity = c.severity(b.fullSince().Add(patience), b.fullSince().Add(patience+2*b.slowest))
 	}
-	return podBlocker(pod, v1alpha1.BlockerBudgetExhausted, weight,
+	return podBlocker(pod, v1alpha1.BlockerBudgetExhausted, severity,
 		fmt.Sprintf("%s allows no disruption for now (%s)", subject, figures),
 		"it clears when more of the budget's pods are Ready; if they stay Pending, add capacity")
 }
 
-// unreadyWeight gives a pod that has only just become unready a moment, unless none of its kind is healthy.
-func (b *Budget) unreadyWeight(pod *corev1.Pod, c *clock) Weight {
+// unreadySeverity gives a pod that has only just become unready a moment, unless none of its kind is healthy.
+func (b *Budget) unreadySeverity(pod *corev1.Pod, c *clock) Severity {
 	if b.pdb.Status.CurrentHealthy == 0 {
-		return Standing
+		return Persistent
 	}
-	return c.standingFrom(condition(pod, corev1.PodReady).LastTransitionTime.Add(patience))
+	return c.persistentFrom(condition(pod, corev1.PodReady).LastTransitionTime.Add(patience))
 }
 
 func (b *Budget) limit() string {
@@ -155,7 +155,7 @@ func refusal(pod *corev1.Pod, budgets []*Budget, c *clock) *Blocker {
 		for i, b := range budgets {
 			names[i] = b.name
 		}
-		return new(podBlocker(pod, v1alpha1.BlockerMultipleBudgets, Standing,
+		return new(podBlocker(pod, v1alpha1.BlockerMultipleBudgets, Persistent,
 			fmt.Sprintf("PodDisruptionBudgets %s select the same pod, and Kubernetes evicts no pod that has more than one", text.List(names, 5)),
 			"remove all but one, or narrow their selectors"))
 	case len(budgets) == 0 || budgets[0].waives(pod) || budgets[0].hasRoom(c):

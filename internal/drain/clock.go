@@ -3,7 +3,7 @@ package drain
 import "time"
 
 const (
-	// patience is how long something that usually clears by itself may last before it is reported as lasting.
+	// patience is how long something that usually clears by itself may last before it is reported as slow.
 	patience = 30 * time.Second
 	// watchLag is how long the watches and Kubernetes' controllers get to catch up with a change.
 	watchLag = 5 * time.Second
@@ -31,18 +31,18 @@ func (c *clock) reached(t time.Time) bool {
 // passed is reached, for a time that is zero if it never comes.
 func (c *clock) passed(t time.Time) bool { return !t.IsZero() && c.reached(t) }
 
-func (c *clock) weigh(lasting, standing time.Time) Weight {
+func (c *clock) severity(slow, persistent time.Time) Severity {
 	switch {
-	case c.reached(standing):
-		return Standing
-	case c.reached(lasting):
-		return Lasting
+	case c.reached(persistent):
+		return Persistent
+	case c.reached(slow):
+		return Slow
 	default:
-		return Passing
+		return Transient
 	}
 }
 
-func (c *clock) standingFrom(t time.Time) Weight { return c.weigh(t, t) }
+func (c *clock) persistentFrom(t time.Time) Severity { return c.severity(t, t) }
 
 func later(a, b time.Time) time.Time {
 	if a.After(b) {

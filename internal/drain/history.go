@@ -34,8 +34,8 @@ type Step struct {
 	// Why is what OpForce overrides.
 	Why string
 
-	// knock marks an eviction that the pod's budgets are expected to refuse.
-	knock bool
+	// probe marks an eviction that the pod's budgets are expected to refuse.
+	probe bool
 	// budget is the one that the eviction takes room from, as seen at version.
 	budget  *Budget
 	version string
@@ -104,7 +104,7 @@ type podHistory struct {
 	// outdated is a resourceVersion of the pod that is known to have been superseded.
 	outdated string
 	tries    [ops]try
-	knock    try
+	probe    try
 }
 
 // try is the requests of one Op for one pod.
@@ -174,8 +174,8 @@ func (h *History) End(step Step, outcome Outcome, now time.Time) {
 		if removes && p.late && result == Done {
 			h.comebacks[origin(step.Pod)] = comeback{count: h.comebacks[origin(step.Pod)].count + 1, last: now}
 		}
-	case step.knock:
-		t = &p.knock
+	case step.probe:
+		t = &p.probe
 		t.notBefore = now.Add(retryInterval)
 	default:
 		t.failures++

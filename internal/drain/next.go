@@ -11,7 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // State is all that is known of one cordoned node's drain.
@@ -38,7 +38,7 @@ type State struct {
 type Plan struct {
 	Steps  []Step
 	Counts v1alpha1.PodCounts
-	// Blockers has the weightiest first.
+	// Blockers has the most severe first.
 	Blockers []Blocker
 	// Abandoned are the terminating pods that are no longer waited for, because the kubelet is dead.
 	Abandoned []string
@@ -88,11 +88,11 @@ func Next(s *State) Plan {
 
 	// A timeout is no cause of its own, so it follows those that are.
 	if blocker := s.Terms.timedOut(&p.clock); blocker != nil && p.Counts.Remaining > 0 {
-		standing := slices.IndexFunc(p.Blockers, func(b Blocker) bool { return b.Weight < Standing })
-		if standing < 0 {
-			standing = len(p.Blockers)
+		persistent := slices.IndexFunc(p.Blockers, func(b Blocker) bool { return b.Severity < Persistent })
+		if persistent < 0 {
+			persistent = len(p.Blockers)
 		}
-		p.Blockers = slices.Insert(p.Blockers, min(standing, 1), *blocker)
+		p.Blockers = slices.Insert(p.Blockers, min(persistent, 1), *blocker)
 	}
 	p.Wake = p.clock.wake
 	return p.Plan
@@ -133,7 +133,7 @@ func (p *planner) fate(pod *corev1.Pod) Fate {
 
 // advance counts a pod, plans its next step if it has one, and returns what it waits for.
 func (p *planner) advance(pod *corev1.Pod, fate Fate, turn int32) *Blocker {
-	surge, surged := marks.ReadSurge(pod)
+	surge, surged := state.ReadSurge(pod)
 	surged = surged && !isTerminating(pod) && !IsFinished(pod)
 	if fate.Treatment == Skip && !surged {
 		p.Counts.Skipped++
@@ -180,7 +180,7 @@ func (p *planner) surgeOrEvict(pod *corev1.Pod) *Blocker {
 
 // replace evicts a surged pod once its replacement is available. Its budget cannot be left to wait for
 // that, because it counts the surged pod as healthy.
-func (p *planner) replace(pod *corev1.Pod, surge marks.Surge, replacements *Replacements) *Blocker {
+func (p *planner) replace(pod *corev1.Pod, surge state.Surge, replacements *Replacements) *Blocker {
 	if replacements != nil {
 		if since, ok := replacements.available(pod, &p.clock); ok {
 			return p.evict(pod, since)
@@ -205,9 +205,9 @@ func (p *planner) evict(pod *corev1.Pod, replacedAt time.Time) *Blocker {
 	}
 	if blocker := refusal(pod, budgets, &p.clock); blocker != nil {
 		if len(budgets) == 1 && !replacedAt.IsZero() && !p.clock.reached(replacedAt.Add(patience)) {
-			blocker.Weight = Passing // The budget has yet to count the replacement.
+			blocker.Severity = Transient // The budget has yet to count the replacement.
 		}
-		return p.knock(pod, blocker)
+		return p.probe(pod, blocker)
 	}
 	if t := &h.tries[OpEvict]; (t.isStuck() || t.done > 1) && p.mayForce(pod) {
 		return p.forceOr(pod, p.History.failure(step))
@@ -218,21 +218,21 @@ func (p *planner) evict(pod *corev1.Pod, replacedAt time.Time) *Blocker {
 	return p.try(step)
 }
 
-// knock now and then sends an eviction that can only be refused. Some operators guard their pods with a
+// probe now and then sends an eviction that can only be refused. Some operators guard their pods with a
 // budget that never has room, and take such an attempt as their cue to move the pod themselves.
-func (p *planner) knock(pod *corev1.Pod, blocker *Blocker) *Blocker {
+func (p *planner) probe(pod *corev1.Pod, blocker *Blocker) *Blocker {
 	if p.isForced(pod) {
 		return p.forceOr(pod, blocker)
 	}
-	if blocker.Weight != Standing || blocker.Cause != v1alpha1.BlockerBudgetNeverAllows && blocker.Cause != v1alpha1.BlockerMultipleBudgets {
+	if blocker.Severity != Persistent || blocker.Cause != v1alpha1.BlockerBudgetNeverAllows && blocker.Cause != v1alpha1.BlockerMultipleBudgets {
 		return blocker
 	}
 	h := p.History.pods[pod.UID]
-	if p.clock.reached(h.knock.notBefore) {
-		p.try(Step{Op: OpEvict, Pod: pod, knock: true})
+	if p.clock.reached(h.probe.notBefore) {
+		p.try(Step{Op: OpEvict, Pod: pod, probe: true})
 	}
-	if h.knock.Result == Denied {
-		return new(podBlocker(pod, blocker.Cause, Standing, blocker.Message+", and its eviction was answered: "+h.knock.Message, blocker.Remedy))
+	if h.probe.Result == Denied {
+		return new(podBlocker(pod, blocker.Cause, Persistent, blocker.Message+", and its eviction was answered: "+h.probe.Message, blocker.Remedy))
 	}
 	return blocker
 }
@@ -251,7 +251,7 @@ func (p *planner) forceOr(pod *corev1.Pod, blocker *Blocker) *Blocker {
 	case p.mayForce(pod):
 		return p.try(Step{Op: OpForce, Pod: pod, Why: blocker.Message})
 	case p.isForced(pod):
-		return new(podBlocker(pod, v1alpha1.BlockerOwnReplica, blocker.Weight,
+		return new(podBlocker(pod, v1alpha1.BlockerOwnReplica, blocker.Severity,
 			"drydock does not force out what may be its own last replica: "+blocker.Message, "make room for another replica of drydock on another node"))
 	default:
 		return blocker

@@ -16,7 +16,7 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain"
-	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // node is a drain that began at epoch.
@@ -61,8 +61,8 @@ func step(op drain.Op, pod string) types.GomegaMatcher {
 	return And(HaveField("Op", op), HaveField("Pod.Name", pod))
 }
 
-func blocker(cause v1alpha1.BlockerCause, weight drain.Weight) types.GomegaMatcher {
-	return And(HaveField("Cause", cause), HaveField("Weight", weight))
+func blocker(cause v1alpha1.BlockerCause, severity drain.Severity) types.GomegaMatcher {
+	return And(HaveField("Cause", cause), HaveField("Severity", severity))
 }
 
 func version(v int) func(*policyv1.PodDisruptionBudget) {
@@ -76,7 +76,7 @@ var (
 )
 
 func surged(pod *corev1.Pod) *corev1.Pod {
-	return marks.ReleasePod(pod, &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Name: "web-abc", UID: "web-abc"}}, deployment, epoch)
+	return state.ReleasePod(pod, &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Name: "web-abc", UID: "web-abc"}}, deployment, epoch)
 }
 
 func TestNoAnswerCausesAHotLoop(t *testing.T) {
@@ -96,7 +96,7 @@ func TestNoAnswerCausesAHotLoop(t *testing.T) {
 			g.Expect(sent[0]).To(BeNumerically("<=", 8), "result %d, %+v", result, options)
 			g.Expect(sent[1]).To(BeNumerically("<=", 2), "result %d, %+v", result, options)
 			if options == defaults {
-				g.Expect(n.plan().Blockers).To(ConsistOf(blocker(want, drain.Standing)))
+				g.Expect(n.plan().Blockers).To(ConsistOf(blocker(want, drain.Persistent)))
 			}
 		}
 	}
@@ -105,7 +105,7 @@ func TestNoAnswerCausesAHotLoop(t *testing.T) {
 func TestABudgetThatNeverAllowsIsStillAsked(t *testing.T) {
 	g, n := NewWithT(t), newNode(defaults, newPod("vm", "0"), newPod("web", "0")).under(newPDB("vm", 0, 1, 1))
 	g.Expect(n.answer(drain.Denied)).To(ConsistOf(step(drain.OpEvict, "vm-0"), step(drain.OpEvict, "web-0")))
-	g.Expect(n.plan().Blockers[0]).To(And(blocker(v1alpha1.BlockerBudgetNeverAllows, drain.Standing), HaveField("Message", HaveSuffix("the answer"))))
+	g.Expect(n.plan().Blockers[0]).To(And(blocker(v1alpha1.BlockerBudgetNeverAllows, drain.Persistent), HaveField("Message", HaveSuffix("the answer"))))
 	g.Expect(n.after(time.Second).plan().Steps).To(BeEmpty())
 
 	n.under(newPDB("vm", 1, 1, 1, version(2)))
@@ -114,20 +114,20 @@ func TestABudgetThatNeverAllowsIsStillAsked(t *testing.T) {
 
 func TestABudgetIsCalledStandingOnlyWhenItIsSlowerThanItHasBeen(t *testing.T) {
 	g, n := NewWithT(t), newNode(defaults, newPod("web", "0")).under(newPDB("web", 1, 2, 3))
-	g.Expect(n.plan()).To(And(HaveField("Steps", BeEmpty()), HaveField("Blockers", ConsistOf(blocker(v1alpha1.BlockerBudgetExhausted, drain.Passing)))))
+	g.Expect(n.plan()).To(And(HaveField("Steps", BeEmpty()), HaveField("Blockers", ConsistOf(blocker(v1alpha1.BlockerBudgetExhausted, drain.Transient)))))
 	g.Expect(n.plan().Wake).To(Equal(epoch.Add(30 * time.Second)))
-	g.Expect(n.after(time.Minute).plan().Blockers).To(ConsistOf(blocker(v1alpha1.BlockerBudgetExhausted, drain.Standing)))
+	g.Expect(n.after(time.Minute).plan().Blockers).To(ConsistOf(blocker(v1alpha1.BlockerBudgetExhausted, drain.Persistent)))
 
 	n.under(newPDB("web", 1, 3, 3, version(2)), newPDB("web", 1, 2, 3, version(3), func(b *policyv1.PodDisruptionBudget) {
 		b.Status.Conditions[0].LastTransitionTime.Time = n.Now
 	}))
-	g.Expect(n.after(time.Minute).plan().Blockers).To(ConsistOf(blocker(v1alpha1.BlockerBudgetExhausted, drain.Lasting)))
-	g.Expect(n.after(2 * time.Minute).plan().Blockers).To(ConsistOf(blocker(v1alpha1.BlockerBudgetExhausted, drain.Standing)))
+	g.Expect(n.after(time.Minute).plan().Blockers).To(ConsistOf(blocker(v1alpha1.BlockerBudgetExhausted, drain.Slow)))
+	g.Expect(n.after(2 * time.Minute).plan().Blockers).To(ConsistOf(blocker(v1alpha1.BlockerBudgetExhausted, drain.Persistent)))
 }
 
 func TestAPodBetweenDeletionAndReplacementDoesNotMakeABudgetImpossible(t *testing.T) {
 	n := newNode(defaults, newPod("db", "1")).under(newPDB("db", 1, 2, 3), newPDB("db", 0, 2, 2, version(2)))
-	NewWithT(t).Expect(n.plan().Blockers).To(ConsistOf(blocker(v1alpha1.BlockerBudgetExhausted, drain.Passing)))
+	NewWithT(t).Expect(n.plan().Blockers).To(ConsistOf(blocker(v1alpha1.BlockerBudgetExhausted, drain.Transient)))
 }
 
 func TestTerminatingPods(t *testing.T) {
@@ -137,9 +137,9 @@ func TestTerminatingPods(t *testing.T) {
 		want  types.GomegaMatcher
 	}{
 		"just evicted":  {newPod("web", "0", stopping(epoch, time.Minute)), time.Second, BeEmpty()},
-		"slow":          {newPod("web", "0", stopping(epoch, time.Hour)), time.Minute, ConsistOf(And(blocker(v1alpha1.BlockerTerminating, drain.Lasting), HaveField("Deadline.Time", epoch.Add(time.Hour))))},
-		"kept":          {newPod("web", "0", finished, finalized, stopping(epoch, 0)), 10 * time.Second, ConsistOf(blocker(v1alpha1.BlockerFinalizer, drain.Standing))},
-		"never removed": {newPod("web", "0", stopping(epoch, time.Minute)), 2 * time.Minute, ConsistOf(blocker(v1alpha1.BlockerStuckTerminating, drain.Standing))},
+		"slow":          {newPod("web", "0", stopping(epoch, time.Hour)), time.Minute, ConsistOf(And(blocker(v1alpha1.BlockerTerminating, drain.Slow), HaveField("Deadline.Time", epoch.Add(time.Hour))))},
+		"kept":          {newPod("web", "0", finished, finalized, stopping(epoch, 0)), 10 * time.Second, ConsistOf(blocker(v1alpha1.BlockerFinalizer, drain.Persistent))},
+		"never removed": {newPod("web", "0", stopping(epoch, time.Minute)), 2 * time.Minute, ConsistOf(blocker(v1alpha1.BlockerStuckTerminating, drain.Persistent))},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, n := NewWithT(t), newNode(v1alpha1.DrainOptions{Timeout: "1ms", OnTimeout: "Force"}, tc.pod).after(tc.after)
@@ -169,12 +169,12 @@ func TestTimeouts(t *testing.T) {
 		NewWithT(t).Expect(n.plan()).To(And(HaveField("Steps", ConsistOf(step(drain.OpEvict, "web-0"))), HaveField("Wake", epoch.Add(10*time.Second))))
 		return n.after(10 * time.Second)
 	}
-	g, timedOut := NewWithT(t), ContainElement(blocker(v1alpha1.BlockerTimedOut, drain.Standing))
+	g, timedOut := NewWithT(t), ContainElement(blocker(v1alpha1.BlockerTimedOut, drain.Persistent))
 	g.Expect(blocked("Wait").plan()).To(And(HaveField("Steps", ConsistOf(step(drain.OpEvict, "web-0"))), HaveField("Blockers", timedOut)))
 	g.Expect(blocked("GiveUp").plan()).To(And(HaveField("Steps", BeEmpty()), HaveField("Blockers", timedOut)))
 	g.Expect(blocked("Force").plan()).To(And(
 		HaveField("Steps", ConsistOf(step(drain.OpForce, "db-0"), step(drain.OpEvict, "web-0"))),
-		HaveField("Blockers", ConsistOf(blocker(v1alpha1.BlockerBarePod, drain.Standing))),
+		HaveField("Blockers", ConsistOf(blocker(v1alpha1.BlockerBarePod, drain.Persistent))),
 	))
 
 	own := blocked("Force")
@@ -207,7 +207,7 @@ func TestPodsThatKeepComingBackAreLeft(t *testing.T) {
 		evictions += len(n.after(time.Second).answer(drain.Done))
 	}
 	g.Expect(evictions).To(Equal(4))
-	g.Expect(n.after(time.Hour).plan()).To(And(HaveField("Steps", BeEmpty()), HaveField("Blockers", ConsistOf(blocker(v1alpha1.BlockerPodRecreated, drain.Standing)))))
+	g.Expect(n.after(time.Hour).plan()).To(And(HaveField("Steps", BeEmpty()), HaveField("Blockers", ConsistOf(blocker(v1alpha1.BlockerPodRecreated, drain.Persistent)))))
 }
 
 func TestAFinishedPodThatCannotBeEvictedDoesNotBlock(t *testing.T) {
@@ -249,7 +249,7 @@ func TestASurgedPodWaitsForItsReplacement(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, n := NewWithT(t), newNode(surging, surged(newPod("web", "0")))
-			g.Expect(n.plan()).To(And(HaveField("Steps", waits), HaveField("Blockers", ConsistOf(blocker(v1alpha1.BlockerReplacementNotReady, drain.Passing)))))
+			g.Expect(n.plan()).To(And(HaveField("Steps", waits), HaveField("Blockers", ConsistOf(blocker(v1alpha1.BlockerReplacementNotReady, drain.Transient)))))
 			n.Replacements = map[apitypes.UID]*drain.Replacements{"web-0": {Deployment: tc.deployment, Pods: []*corev1.Pod{tc.other}}}
 			g.Expect(n.plan().Steps).To(tc.want)
 		})

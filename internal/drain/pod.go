@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // Strip returns a pod with only what this package reads. It shares memory with the original.
@@ -26,7 +26,7 @@ func Strip(pod *corev1.Pod) *corev1.Pod {
 		Spec:   corev1.PodSpec{NodeName: pod.Spec.NodeName, TerminationGracePeriodSeconds: pod.Spec.TerminationGracePeriodSeconds},
 		Status: corev1.PodStatus{Phase: pod.Status.Phase},
 	}
-	for _, key := range []string{corev1.MirrorPodAnnotationKey, marks.SurgeAnnotation} {
+	for _, key := range []string{corev1.MirrorPodAnnotationKey, state.SurgeAnnotation} {
 		if value, ok := pod.Annotations[key]; ok {
 			metav1.SetMetaDataAnnotation(&out.ObjectMeta, key, value)
 		}
@@ -59,7 +59,7 @@ func IsReady(pod *corev1.Pod) bool {
 
 // IsBare reports whether a pod runs and nothing would start it again.
 func IsBare(pod *corev1.Pod) bool {
-	return !IsFinished(pod) && metav1.GetControllerOfNoCopy(pod) == nil && !marks.IsSurged(pod)
+	return !IsFinished(pod) && metav1.GetControllerOfNoCopy(pod) == nil && !state.IsSurged(pod)
 }
 
 // LosesData reports whether a pod runs and has an emptyDir volume.

@@ -26,7 +26,7 @@ func (c *Classifier) Predict(pod *corev1.Pod, budgets *Budgets, canSurge bool, n
 	switch at := (&clock{now: now}); {
 	case p.Treatment == Skip:
 	case isTerminating(pod):
-		if b := lingering(pod, at); b != nil && b.Weight == Standing && !c.Unreachable {
+		if b := lingering(pod, at); b != nil && b.Severity == Persistent && !c.Unreachable {
 			blocker = b
 		}
 	case p.Treatment == Await:

@@ -28,7 +28,7 @@ type simulation struct {
 	lag bool
 
 	evicted, refused int
-	lastKnock        map[string]time.Time
+	lastProbe        map[string]time.Time
 }
 
 type app struct {
@@ -51,7 +51,7 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 	t.Helper()
 	s := &simulation{
 		WithT: NewWithT(t), random: rand.New(rand.NewPCG(seed, 0)), now: epoch, lag: seed%2 == 0,
-		apps: map[string]*app{}, budgets: drain.NewBudgets(), lastKnock: map[string]time.Time{},
+		apps: map[string]*app{}, budgets: drain.NewBudgets(), lastProbe: map[string]time.Time{},
 	}
 	for range 3 {
 		n := newNode(defaults)
@@ -116,8 +116,8 @@ func (s *simulation) serve(n *node, pod *corev1.Pod) drain.Result {
 	a := s.apps[pod.Labels["app"]]
 	switch {
 	case a.isImpossible():
-		s.Expect(s.now.Sub(s.lastKnock[pod.Name])).To(BeNumerically(">=", 30*time.Second), "%s is asked too often", pod.Name)
-		s.lastKnock[pod.Name] = s.now
+		s.Expect(s.now.Sub(s.lastProbe[pod.Name])).To(BeNumerically(">=", 30*time.Second), "%s is asked too often", pod.Name)
+		s.lastProbe[pod.Name] = s.now
 		return drain.NoRoom
 	case a.budgeted && a.replicas-a.healthy >= a.maxUnavailable:
 		s.Expect(s.lag).To(BeTrue(), "evicting %s would exceed its budget", pod.Name)
@@ -187,7 +187,7 @@ func TestRandomDrainsKeepBudgetsAndOrderAndFinish(t *testing.T) {
 					continue
 				}
 				blocked++
-				s.Expect(plan.Blockers).To(HaveEach(blocker("BudgetNeverAllows", drain.Standing)))
+				s.Expect(plan.Blockers).To(HaveEach(blocker("BudgetNeverAllows", drain.Persistent)))
 			}
 			evicted, refused = evicted+s.evicted, refused+s.refused
 		})

@@ -12,7 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // MaySurge reports whether a pod looks like a Deployment's, and serves: only then is it worth a replacement first.
@@ -57,7 +57,7 @@ type Replacements struct {
 }
 
 // wanted reports whether the Deployment that a pod was released from still wants a replica.
-func (r *Replacements) wanted(surge marks.Surge) bool {
+func (r *Replacements) wanted(surge state.Surge) bool {
 	d := r.Deployment
 	return d != nil && d.UID == surge.DeploymentUID && d.DeletionTimestamp == nil && ptr.Deref(d.Spec.Replicas, 1) > 0
 }
@@ -89,8 +89,8 @@ func replicaSetName(deployment, hash string) string {
 }
 
 // explain returns the Blocker of a surged pod that has no available replacement. r is nil without a current view.
-func (r *Replacements) explain(surged *corev1.Pod, surge marks.Surge, c *clock) Blocker {
-	weight := c.weigh(surge.Since.Add(patience), surge.Since.Add(4*patience))
+func (r *Replacements) explain(surged *corev1.Pod, surge state.Surge, c *clock) Blocker {
+	severity := c.severity(surge.Since.Add(patience), surge.Since.Add(4*patience))
 	state, remedy := "cannot be seen", "check that the cluster's Deployments and pods can be watched"
 	if r != nil {
 		state, remedy = "has not been created", "look at the ReplicaSet's Events: a quota or an admission rule may refuse it"
@@ -101,13 +101,13 @@ func (r *Replacements) explain(surged *corev1.Pod, surge marks.Surge, c *clock) 
 			state, remedy = pod.Name+" is not Ready yet", "if it never starts, repair it, or force this pod"
 			if scheduled := condition(pod, corev1.PodScheduled); scheduled.Reason == corev1.PodReasonUnschedulable {
 				state, remedy = pod.Name+" fits on no node: "+scheduled.Message, "add capacity, or force this pod"
-				weight = c.standingFrom(surge.Since.Add(watchLag))
+				severity = c.persistentFrom(surge.Since.Add(watchLag))
 			} else if pod.Spec.NodeName == surged.Spec.NodeName {
 				state, remedy = pod.Name+" is on the same node", "keep the Deployment off cordoned nodes, or force this pod"
 			}
 			break
 		}
 	}
-	return podBlocker(surged, v1alpha1.BlockerReplacementNotReady, weight,
+	return podBlocker(surged, v1alpha1.BlockerReplacementNotReady, severity,
 		fmt.Sprintf("it is the only pod of Deployment %s/%s, and its replacement %s", surged.Namespace, surge.Deployment, state), remedy)
 }

@@ -29,15 +29,15 @@ type Terms struct {
 func NewTerms(requests []v1alpha1.DrainRequest) Terms {
 	var t Terms
 	var last time.Time
+	var unlimited bool
 	granted, onTimeout := 0, map[v1alpha1.TimeoutAction]int{}
 	for _, r := range requests {
 		if r.Action != v1alpha1.ActionDrain {
 			continue
 		}
-		if granted++; granted == 1 {
-			t.Options.GracePeriod = r.Drain.GracePeriod
-		}
-		t.Options = moreCautious(t.Options, r.Drain)
+		granted++
+		t.Options = MoreCautious(t.Options, r.Drain)
+		unlimited = unlimited || r.Drain.GracePeriod == ""
 		if r.Kind == v1alpha1.RequestMachine {
 			t.ForMachine = true
 			if r.Drain.OnTimeout == v1alpha1.TimeoutGiveUp {
@@ -59,6 +59,10 @@ func NewTerms(requests []v1alpha1.DrainRequest) Terms {
 			}
 		}
 	}
+	t.Options.Timeout, t.Options.OnTimeout = "", ""
+	if unlimited {
+		t.Options.GracePeriod = ""
+	}
 	if onTimeout[v1alpha1.TimeoutForce] == granted {
 		t.ForceAt = last
 	}
@@ -66,31 +70,6 @@ func NewTerms(requests []v1alpha1.DrainRequest) Terms {
 		t.StopAt = last
 	}
 	return t
-}
-
-// moreCautious takes an unset field for its default, since the policies have been filled in already.
-func moreCautious(o, other v1alpha1.DrainOptions) v1alpha1.DrainOptions {
-	limit, limited := o.GracePeriod.Value()
-	if otherLimit, otherLimited := other.GracePeriod.Value(); limited && (!otherLimited || otherLimit > limit) {
-		o.GracePeriod = other.GracePeriod
-	}
-	delay, _ := o.LoadBalancerDelay.Value()
-	if otherDelay, _ := other.LoadBalancerDelay.Value(); otherDelay > delay {
-		o.LoadBalancerDelay = other.LoadBalancerDelay
-	}
-	if other.Jobs == v1alpha1.JobsWait {
-		o.Jobs = other.Jobs
-	}
-	if other.BarePods == v1alpha1.LossBlock {
-		o.BarePods = other.BarePods
-	}
-	if other.EmptyDirData == v1alpha1.LossBlock {
-		o.EmptyDirData = other.EmptyDirData
-	}
-	if other.SingleReplicas == v1alpha1.SingleReplicasSurge {
-		o.SingleReplicas = other.SingleReplicas
-	}
-	return o
 }
 
 // LoadBalancerDelay returns how long before the first eviction the node leaves load balancers, or 0.
@@ -113,11 +92,11 @@ func (t *Terms) timedOut(c *clock) *Blocker {
 	message := fmt.Sprintf("the drain has outlasted the timeout of %s %s (%s)", t.first.Kind, t.first.Name, t.first.Drain.Timeout)
 	switch {
 	case c.passed(t.StopAt):
-		return new(NodeBlocker(v1alpha1.BlockerTimedOut, Standing, message+", and has given up", ""))
+		return new(NodeBlocker(v1alpha1.BlockerTimedOut, Persistent, message+", and has given up", ""))
 	case t.first.Drain.OnTimeout == v1alpha1.TimeoutForce:
-		return new(NodeBlocker(v1alpha1.BlockerTimedOut, Standing, message+", and goes on trying",
+		return new(NodeBlocker(v1alpha1.BlockerTimedOut, Persistent, message+", and goes on trying",
 			"no pod is forced until every request for the node has timed out with onTimeout: Force"))
 	default:
-		return new(NodeBlocker(v1alpha1.BlockerTimedOut, Standing, message+", and goes on trying", ""))
+		return new(NodeBlocker(v1alpha1.BlockerTimedOut, Persistent, message+", and goes on trying", ""))
 	}
 }

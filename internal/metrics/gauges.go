@@ -34,7 +34,7 @@ var (
 		v1alpha1.BlockerTimedOut, v1alpha1.BlockerInvalidDrainRule, v1alpha1.BlockerOwnReplica, v1alpha1.BlockerTerminating,
 		v1alpha1.BlockerFinalizer, v1alpha1.BlockerStuckTerminating, v1alpha1.BlockerPodRecreated, v1alpha1.BlockerNamespaceTerminating,
 		v1alpha1.BlockerEvictionDenied, v1alpha1.BlockerEvictionFailed, v1alpha1.BlockerNodeUpdateFailed, v1alpha1.BlockerNotObserved,
-		v1alpha1.BlockerSuspended)
+		v1alpha1.BlockerSuspended, v1alpha1.BlockerVolumeAttached, v1alpha1.BlockerNotShielded)
 
 	activeMaintenances   = plain("drydock_active_maintenances", "NodeMaintenances in the stage Cordon or Drain.")
 	overdueMaintenances  = plain("drydock_overdue_maintenances", "NodeMaintenances that have been active for longer than their expectedDuration.")

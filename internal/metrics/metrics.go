@@ -19,7 +19,7 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/policy"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 )
 
 // +kubebuilder:rbac:groups=drydock.dev,resources=clustermaintenances;maintenancepolicies;nodedrains;nodemaintenances,verbs=list;watch

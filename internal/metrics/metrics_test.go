@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/policy"
-	"github.com/capi-drydock/drydock/internal/status"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 )
 
 var now = time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC)
@@ -27,11 +27,11 @@ var now = time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC)
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: "fleet", Name: name} }
 
 func is(conditionType, reason string) metav1.Condition {
-	return status.Condition(conditionType, true, reason, "")
+	return kube.Condition(conditionType, true, reason, "")
 }
 
 func not(conditionType, reason string) metav1.Condition {
-	return status.Condition(conditionType, false, reason, "")
+	return kube.Condition(conditionType, false, reason, "")
 }
 
 func held(reason string, age time.Duration) metav1.Condition {
@@ -47,7 +47,7 @@ func cluster(name string, conditions ...metav1.Condition) client.Object {
 func drain(cluster, node string, blocked bool, causes ...v1alpha1.BlockerCause) client.Object {
 	d := &v1alpha1.NodeDrain{ObjectMeta: named(node), Spec: v1alpha1.NodeDrainSpec{ClusterName: cluster}}
 	d.Status.Phase = v1alpha1.NodeDraining
-	d.Status.Conditions = []metav1.Condition{status.Condition(v1alpha1.BlockedCondition, blocked, "", "")}
+	d.Status.Conditions = []metav1.Condition{kube.Condition(v1alpha1.BlockedCondition, blocked, "", "")}
 	for _, cause := range causes {
 		d.Status.Blockers = append(d.Status.Blockers, v1alpha1.Blocker{Cause: cause})
 	}

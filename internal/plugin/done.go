@@ -14,7 +14,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/plugin/edit"
 	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
 	"github.com/capi-drydock/drydock/internal/plugin/view"
-	"github.com/capi-drydock/drydock/internal/record"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
@@ -102,7 +102,7 @@ func findClaim(clusters []snapshot.Cluster, node, maintenance string) (claim, er
 			if maintenance != "" && m.Name != maintenance {
 				continue
 			}
-			rec, _ := record.Read(&m)
+			rec, _ := state.ReadRecord(&m)
 			switch drain := c.Drain(node); {
 			case slices.Contains(rec.Done, node):
 				closed = append(closed, claim{node: node, cluster: c, maintenance: &m})
@@ -129,7 +129,7 @@ func findClaim(clusters []snapshot.Cluster, node, maintenance string) (claim, er
 
 // isLast reports whether c's maintenance wants no node but those of the given claims.
 func isLast(c claim, handedBack []claim) bool {
-	rec, ok := record.Read(c.maintenance)
+	rec, ok := state.ReadRecord(c.maintenance)
 	return ok && !slices.ContainsFunc(rec.Wanted(), func(node string) bool {
 		return !slices.ContainsFunc(handedBack, func(o claim) bool { return o.node == node })
 	})

@@ -17,7 +17,7 @@ import (
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
 	"github.com/capi-drydock/drydock/internal/plugin/view"
-	"github.com/capi-drydock/drydock/internal/policy"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 )
 
 func newHold(s *session) *cobra.Command {

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/plugin/view"
-	"github.com/capi-drydock/drydock/internal/version"
 )
 
 // Run runs a command line, the program's name included, and returns its exit code.
@@ -55,7 +55,7 @@ func newRoot(s *session) *cobra.Command {
 		Long: `Take nodes of Cluster API clusters out of service, and find out what waits for what.
 Point it at the management cluster.`,
 		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl drydock"},
-		Version:           version.String(),
+		Version:           kube.VersionString(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},

@@ -19,10 +19,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/plugin/hint"
 	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
 	"github.com/capi-drydock/drydock/internal/plugin/view"
-	"github.com/capi-drydock/drydock/internal/version"
 )
 
 // requestTimeout bounds each request unless --request-timeout does, so that a dead connection is noticed.
@@ -71,7 +71,7 @@ func (s *session) connect() error {
 	if err != nil {
 		return err
 	}
-	config.UserAgent = "kubectl-drydock/" + version.String()
+	config.UserAgent = "kubectl-drydock/" + kube.VersionString()
 	config.WarningHandlerWithContext = s
 	config.QPS, config.Burst = 100, 200
 	if config.Timeout == 0 {

@@ -136,14 +136,14 @@ func eachTrial(trials []*trial, do func(*trial) error) error {
 func setUpTrials(b *testing.B, trials []*trial) {
 	b.Helper()
 	g, ctx := NewWithT(b), b.Context()
-	story, err := theLab.NewStory(ctx, "bench-drain")
+	scenario, err := theLab.NewScenario(ctx, "bench-drain")
 	g.Expect(err).NotTo(HaveOccurred())
-	b.Cleanup(func() { g.Expect(story.Close(context.WithoutCancel(ctx))).To(Succeed()) })
-	g.Expect(story.StartDrydock(ctx, lab.DrydockOptions{Unregistered: true})).Error().NotTo(HaveOccurred())
-	g.Expect(story.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: bench},
+	b.Cleanup(func() { g.Expect(scenario.Close(context.WithoutCancel(ctx))).To(Succeed()) })
+	g.Expect(scenario.StartDrydock(ctx, lab.DrydockOptions{Unregistered: true})).Error().NotTo(HaveOccurred())
+	g.Expect(scenario.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: bench},
   spec: {clusterSelector: {matchLabels: {drainer: drydock}}}}`)).Error().NotTo(HaveOccurred())
 	g.Expect(eachTrial(trials, func(t *trial) (err error) {
-		t.Cluster, err = story.NewCluster(ctx, lab.ClusterSpec{
+		t.Cluster, err = scenario.NewCluster(ctx, lab.ClusterSpec{
 			Name: fmt.Sprint(t.name, "-", t.run), Labels: map[string]string{"drainer": t.name}, NoClusterClass: true,
 			Groups: []lab.Group{{Name: "a", Replicas: 2}},
 		})
@@ -239,8 +239,8 @@ func (t *trial) userAgent() string {
 }
 
 func (t *trial) fileMaintenance(ctx context.Context) error {
-	return t.Story.Client.Create(ctx, &v1alpha1.NodeMaintenance{
-		ObjectMeta: t.Story.Meta(t.Name), Spec: v1alpha1.NodeMaintenanceSpec{ClusterName: t.Name, NodeNames: []string{t.node}, Stage: v1alpha1.StageDrain},
+	return t.Scenario.Client.Create(ctx, &v1alpha1.NodeMaintenance{
+		ObjectMeta: t.Scenario.Meta(t.Name), Spec: v1alpha1.NodeMaintenanceSpec{ClusterName: t.Name, NodeNames: []string{t.node}, Stage: v1alpha1.StageDrain},
 	})
 }
 
@@ -278,12 +278,12 @@ func (t *trial) deleteMachine(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.Story.Client.Delete(ctx, machine)
+	return t.Scenario.Client.Delete(ctx, machine)
 }
 
 // reset leaves the cluster with two empty nodes in service.
 func (t *trial) reset(ctx context.Context) error {
-	errs := []error{client.IgnoreNotFound(t.Story.Client.Delete(ctx, &v1alpha1.NodeMaintenance{ObjectMeta: t.Story.Meta(t.Name)}))}
+	errs := []error{client.IgnoreNotFound(t.Scenario.Client.Delete(ctx, &v1alpha1.NodeMaintenance{ObjectMeta: t.Scenario.Meta(t.Name)}))}
 	for _, kind := range []client.Object{&policyv1.PodDisruptionBudget{}, &appsv1.Deployment{}, &appsv1.ReplicaSet{}, &corev1.Pod{}} {
 		errs = append(errs, t.Client.DeleteAllOf(ctx, kind, client.InNamespace(t.Namespace), client.GracePeriodSeconds(0)))
 	}

@@ -62,22 +62,22 @@ type upgrade struct {
 }
 
 func (u *upgrade) prepare(ctx context.Context, b *testing.B) error {
-	story, err := theLab.NewStory(ctx, "rollout-"+u.name)
+	scenario, err := theLab.NewScenario(ctx, "rollout-"+u.name)
 	if err != nil {
 		return err
 	}
 	b.Cleanup(func() {
-		if err := story.Close(context.WithoutCancel(ctx)); err != nil {
+		if err := scenario.Close(context.WithoutCancel(ctx)); err != nil {
 			b.Error(err)
 		}
 	})
 	if u.managed {
-		_, err := story.StartDrydock(ctx, lab.DrydockOptions{})
-		if err := errors.Join(err, story.Client.Create(ctx, &v1alpha1.MaintenancePolicy{ObjectMeta: story.Meta("default")})); err != nil {
+		_, err := scenario.StartDrydock(ctx, lab.DrydockOptions{})
+		if err := errors.Join(err, scenario.Client.Create(ctx, &v1alpha1.MaintenancePolicy{ObjectMeta: scenario.Meta("default")})); err != nil {
 			return err
 		}
 	}
-	u.cluster, err = story.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 4}, {Name: "b", Replicas: 4}, {Name: "c", Replicas: 4}}})
+	u.cluster, err = scenario.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 4}, {Name: "b", Replicas: 4}, {Name: "c", Replicas: 4}}})
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (u *upgrade) prepare(ctx context.Context, b *testing.B) error {
 		return err
 	}
 	if u.managed {
-		if _, err := story.Kubectl(ctx, "wait", "--for=condition=Observed", "--timeout=2m", "clustermaintenance/"+u.cluster.Name); err != nil {
+		if _, err := scenario.Kubectl(ctx, "wait", "--for=condition=Observed", "--timeout=2m", "clustermaintenance/"+u.cluster.Name); err != nil {
 			return err
 		}
 	}

@@ -100,10 +100,10 @@ func (c *simulatedCluster) drain(ctx context.Context, name, zone string) (*v1alp
 		selector.MatchLabels["topology.kubernetes.io/zone"] = v1alpha1.LabelValue(zone)
 	}
 	m := &v1alpha1.NodeMaintenance{
-		ObjectMeta: c.Story.Meta(name),
+		ObjectMeta: c.Scenario.Meta(name),
 		Spec:       v1alpha1.NodeMaintenanceSpec{ClusterName: c.Name, NodeSelector: selector, Stage: v1alpha1.StageDrain},
 	}
-	return m, c.Story.Client.Create(ctx, m)
+	return m, c.Scenario.Client.Create(ctx, m)
 }
 
 func (s *simulation) waitDrained(ctx context.Context, m *v1alpha1.NodeMaintenance) error {

@@ -34,7 +34,7 @@ import (
 //   - Pods are born on their node, stay Pending, have no budget, vanish when they are evicted and are not
 //     replaced.
 type simulation struct {
-	*lab.Story
+	*lab.Scenario
 	clusters []*simulatedCluster
 	profiler string
 }
@@ -53,17 +53,17 @@ func simulate(b *testing.B, clusters, nodes, podsPerNode int) *simulation {
 	bare := *theLab
 	bare.Management = theLab.Workload
 	g.Expect(copyManagementCRDs(ctx)).To(Succeed())
-	story, err := bare.NewStory(ctx, "scale")
+	scenario, err := bare.NewScenario(ctx, "scale")
 	g.Expect(err).NotTo(HaveOccurred())
 	b.Cleanup(func() {
-		g.Expect(story.Close(context.Background())).To(Succeed())
-		if story.Drydock != nil {
-			g.Expect(story.Drydock.Forbidden()).To(BeEmpty())
-			g.Expect(story.Drydock.Crash()).To(BeEmpty())
+		g.Expect(scenario.Close(context.Background())).To(Succeed())
+		if scenario.Drydock != nil {
+			g.Expect(scenario.Drydock.Forbidden()).To(BeEmpty())
+			g.Expect(scenario.Drydock.Crash()).To(BeEmpty())
 		}
 	})
 
-	s := &simulation{Story: story, clusters: make([]*simulatedCluster, clusters)}
+	s := &simulation{Scenario: scenario, clusters: make([]*simulatedCluster, clusters)}
 	g.Expect(sideBySide(clusters, func(i int) (err error) {
 		s.clusters[i], err = s.addCluster(ctx, fmt.Sprintf("c%03d", i), nodes)
 		return errors.Join(err, s.clusters[i].addPods(ctx, podsPerNode))

@@ -6,11 +6,11 @@ import (
 	"time"
 )
 
-// leaderlessPace is how many times slower a story's time runs while drydock has no leader. Two of the faults
+// leaderlessPace is how many times slower a scenario's time runs while drydock has no leader. Two of the faults
 // cost a whole lease each. At full pace most of the work would come and go before drydock had seen it.
 const leaderlessPace = 4
 
-// clock is a story's time, from the first call of a method.
+// clock is a scenario's time, from the first call of a method.
 type clock struct {
 	mu      sync.Mutex
 	elapsed time.Duration

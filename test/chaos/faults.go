@@ -29,7 +29,7 @@ func processFaults(d dice) []step {
 
 // strikeLeader ends the leader, or without a way to do so freezes it, and returns when there is a new one.
 func strikeLeader(delay time.Duration, end func(*lab.Replica)) action {
-	return func(ctx context.Context, s *story) error {
+	return func(ctx context.Context, s *scenario) error {
 		leader, err := Leader(ctx, s.Drydock.Replicas...)
 		if err != nil {
 			return err
@@ -54,7 +54,7 @@ func strikeLeader(delay time.Duration, end func(*lab.Replica)) action {
 }
 
 // awaitDrainWrite returns as drydock sends its next write of a Node, a pod or a NodeDrain, or after a lull.
-func (s *story) awaitDrainWrite(ctx context.Context) {
+func (s *scenario) awaitDrainWrite(ctx context.Context) {
 	ctx, wrote := context.WithTimeout(ctx, lull)
 	defer wrote()
 	fault := proxy.Fault{Match: proxy.Match{UserAgent: "drydock", Writes: true}, Before: func(proxy.Request) { wrote() }}
@@ -72,7 +72,7 @@ func awaitLeader(ctx context.Context, replicas ...*lab.Replica) error {
 }
 
 func apiFaults(d dice, restarts bool) []step {
-	steps := []step{{what: "rotate the kubeconfig", do: func(ctx context.Context, s *story) error { return s.cluster.RotateCredentials(ctx) }}}
+	steps := []step{{what: "rotate the kubeconfig", do: func(ctx context.Context, s *scenario) error { return s.cluster.RotateCredentials(ctx) }}}
 	for _, server := range []apiServer{management, workload} {
 		outage, name := d.between(2, 5), "the "+string(server)+" API server"
 		if !restarts {
@@ -89,7 +89,7 @@ func apiFaults(d dice, restarts bool) []step {
 	return d.spread(steps...)
 }
 
-// apiServer is an API server as one story's drydock sees it.
+// apiServer is an API server as one scenario's drydock sees it.
 type apiServer string
 
 const (
@@ -97,7 +97,7 @@ const (
 	workload   apiServer = "workload"
 )
 
-func (a apiServer) proxy(s *story) *proxy.Proxy {
+func (a apiServer) proxy(s *scenario) *proxy.Proxy {
 	if a == management {
 		return s.Drydock.Proxy
 	}
@@ -105,7 +105,7 @@ func (a apiServer) proxy(s *story) *proxy.Proxy {
 }
 
 func (a apiServer) down(length time.Duration) action {
-	return func(ctx context.Context, s *story) error {
+	return func(ctx context.Context, s *scenario) error {
 		a.proxy(s).Close()
 		sleep(ctx, length)
 		return a.proxy(s).Open()
@@ -113,7 +113,7 @@ func (a apiServer) down(length time.Duration) action {
 }
 
 func (a apiServer) suffers(length time.Duration, faults ...proxy.Fault) action {
-	return func(ctx context.Context, s *story) error {
+	return func(ctx context.Context, s *scenario) error {
 		lifts := make([]func(), len(faults))
 		for i, fault := range faults {
 			lifts[i] = a.proxy(s).Inject(fault)
@@ -126,33 +126,33 @@ func (a apiServer) suffers(length time.Duration, faults ...proxy.Fault) action {
 	}
 }
 
-func (a apiServer) cutWatches(_ context.Context, s *story) error {
+func (a apiServer) cutWatches(_ context.Context, s *scenario) error {
 	a.proxy(s).CutWatches(proxy.Match{})
 	return nil
 }
 
 func handDeletions(d dice) []step {
-	drains := step{what: "delete the NodeDrains", do: func(ctx context.Context, s *story) error {
+	drains := step{what: "delete the NodeDrains", do: func(ctx context.Context, s *scenario) error {
 		s.awaitDrainWrite(ctx)
 		return s.Client.DeleteAllOf(ctx, &v1alpha1.NodeDrain{}, client.InNamespace(s.Namespace))
 	}}
-	return d.spread(drains, drains, drains, step{what: "delete the ClusterMaintenance", do: func(ctx context.Context, s *story) error {
+	return d.spread(drains, drains, drains, step{what: "delete the ClusterMaintenance", do: func(ctx context.Context, s *scenario) error {
 		return s.Client.DeleteAllOf(ctx, &v1alpha1.ClusterMaintenance{}, client.InNamespace(s.Namespace))
 	}})
 }
 
-// restartAPIServers kills and starts both API servers of the lab, under all of its stories.
-func restartAPIServers(ctx context.Context, l *lab.Lab, d dice, stories []*story) error {
+// restartAPIServers kills and starts both API servers of the lab, under all of its scenarios.
+func restartAPIServers(ctx context.Context, l *lab.Lab, d dice, scenarios []*scenario) error {
 	var errs []error
 	start := time.Now()
 	for _, restart := range d.spread(step{what: string(lab.ManagementAPIServer)}, step{what: string(lab.WorkloadAPIServer)}) {
 		sleep(ctx, time.Until(start.Add(restart.at)))
-		for _, s := range stories {
+		for _, s := range scenarios {
 			s.say("restart %s", restart.what)
 		}
 		began := time.Now()
 		errs = append(errs, l.RestartComponent(ctx, lab.Component(restart.what)))
-		for _, s := range stories {
+		for _, s := range scenarios {
 			s.say("  over: restart %s", restart.what)
 			if restart.what == string(lab.ManagementAPIServer) {
 				s.restartBegan, s.restartEnded = began, time.Now()

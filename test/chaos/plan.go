@@ -1,4 +1,4 @@
-// Package chaos tells seeded stories in the lab: planned work and failing nodes on one small cluster, while
+// Package chaos tells seeded scenarios in the lab: planned work and failing nodes on one small cluster, while
 // drydock and its API servers suffer every fault. Package check says whether drydock kept its promises.
 package chaos
 
@@ -24,14 +24,14 @@ type plan struct {
 	tracks [][]step
 }
 
-// step is one thing that is done to a story, no sooner than at. It is tried until it succeeds.
+// step is one thing that is done to a scenario, no sooner than at. It is tried until it succeeds.
 type step struct {
 	at   time.Duration
 	what string
 	do   action
 }
 
-type action func(context.Context, *story) error
+type action func(context.Context, *scenario) error
 
 // dice draws a plan.
 type dice struct {

@@ -23,7 +23,7 @@ import (
 type Options struct {
 	// Storm is the time over which the work and the faults are spread. It is stretched while there is no leader.
 	Storm time.Duration
-	// Restarts kills the lab's real API servers, which hits all who use it. Without it, each story's way to
+	// Restarts kills the lab's real API servers, which hits all who use it. Without it, each scenario's way to
 	// them is closed instead.
 	Restarts bool
 }
@@ -62,12 +62,12 @@ func (r Result) String() string {
 func Run(ctx context.Context, l *lab.Lab, o Options, seeds ...uint64) []Result {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	start, stories, results := time.Now(), make([]*story, len(seeds)), make([]Result, len(seeds))
+	start, scenarios, results := time.Now(), make([]*scenario, len(seeds)), make([]Result, len(seeds))
 	for i, seed := range seeds {
-		stories[i], results[i].Seed = &story{seed: seed, plan: newPlan(seed, o)}, seed
+		scenarios[i], results[i].Seed = &scenario{seed: seed, plan: newPlan(seed, o)}, seed
 	}
 	var all sync.WaitGroup
-	for i, s := range stories {
+	for i, s := range scenarios {
 		all.Go(func() { results[i].Err = s.setUp(ctx, l) })
 	}
 	all.Wait()
@@ -76,10 +76,10 @@ func Run(ctx context.Context, l *lab.Lab, o Options, seeds ...uint64) []Result {
 		if !o.Restarts {
 			return nil
 		}
-		return restartAPIServers(ctx, l, dice{Rand: rand.New(rand.NewPCG(seeds[0], 1)), storm: o.Storm}, stories)
+		return restartAPIServers(ctx, l, dice{Rand: rand.New(rand.NewPCG(seeds[0], 1)), storm: o.Storm}, scenarios)
 	})
-	all.Go(func() { _ = restarted() }) // Each story gets the error below.
-	for i, s := range stories {
+	all.Go(func() { _ = restarted() }) // Each scenario gets the error below.
+	for i, s := range scenarios {
 		all.Go(func() {
 			r := &results[i]
 			if r.Err == nil {
@@ -96,9 +96,9 @@ func Run(ctx context.Context, l *lab.Lab, o Options, seeds ...uint64) []Result {
 	return results
 }
 
-// conclude judges the story, keeps what is needed to understand a failure, and removes the rest.
-func (s *story) conclude(ctx context.Context, r *Result) {
-	if s.Story == nil {
+// conclude judges the scenario, keeps what is needed to understand a failure, and removes the rest.
+func (s *scenario) conclude(ctx context.Context, r *Result) {
+	if s.Scenario == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepTimeout)
@@ -119,7 +119,7 @@ func (s *story) conclude(ctx context.Context, r *Result) {
 	r.Err = errors.Join(r.Err, s.Close(ctx))
 }
 
-func (s *story) judge(events []check.Event, r *Result) (err error) {
+func (s *scenario) judge(events []check.Event, r *Result) (err error) {
 	if r.Verdict, err = check.Judge(events, time.Now(), s.limits); err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func (s *story) judge(events []check.Event, r *Result) (err error) {
 	return err
 }
 
-func (s *story) misbehaviour() (err error) {
+func (s *scenario) misbehaviour() (err error) {
 	for _, r := range s.Drydock.Proxy.Requests(proxy.Match{}) {
 		// An API server that is starting refuses everyone until it has read the roles.
 		if r.Status == http.StatusForbidden && (r.Time.Before(s.restartBegan) || r.Time.After(s.restartEnded)) {
@@ -146,7 +146,7 @@ func (s *story) misbehaviour() (err error) {
 	return err
 }
 
-func (s *story) saveEvents(events []check.Event) error {
+func (s *scenario) saveEvents(events []check.Event) error {
 	var lines bytes.Buffer
 	for _, e := range events {
 		if err := json.NewEncoder(&lines).Encode(e); err != nil {
@@ -156,6 +156,6 @@ func (s *story) saveEvents(events []check.Event) error {
 	return s.save("events.jsonl", lines.Bytes())
 }
 
-func (s *story) save(name string, data []byte) error {
+func (s *scenario) save(name string, data []byte) error {
 	return os.WriteFile(filepath.Join(s.Dir, name), data, 0o600)
 }

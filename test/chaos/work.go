@@ -24,18 +24,18 @@ const (
 	deleted v1alpha1.Stage = "deleted"
 )
 
-func upgrade(ctx context.Context, s *story) error { return s.cluster.Upgrade(ctx, lab.NextVersion) }
+func upgrade(ctx context.Context, s *scenario) error { return s.cluster.Upgrade(ctx, lab.NextVersion) }
 
 func roll(group string) action {
-	return func(ctx context.Context, s *story) error { return s.cluster.ChangeTemplate(ctx, group) }
+	return func(ctx context.Context, s *scenario) error { return s.cluster.ChangeTemplate(ctx, group) }
 }
 
 func scale(group string, replicas int32) action {
-	return func(ctx context.Context, s *story) error { return s.cluster.Scale(ctx, group, replicas) }
+	return func(ctx context.Context, s *scenario) error { return s.cluster.Scale(ctx, group, replicas) }
 }
 
 func hold(on bool) action {
-	return func(ctx context.Context, s *story) error {
+	return func(ctx context.Context, s *scenario) error {
 		return s.cluster.Update(ctx, func(c *clusterv1.Cluster) {
 			if delete(c.Annotations, v1alpha1.HoldAnnotation); on {
 				metav1.SetMetaDataAnnotation(&c.ObjectMeta, v1alpha1.HoldAnnotation, "chaos")
@@ -44,13 +44,13 @@ func hold(on bool) action {
 	}
 }
 
-func (s *story) maintain(ctx context.Context, name string, spec v1alpha1.NodeMaintenanceSpec) error {
+func (s *scenario) maintain(ctx context.Context, name string, spec v1alpha1.NodeMaintenanceSpec) error {
 	spec.ClusterName = s.cluster.Name
 	return client.IgnoreAlreadyExists(s.Client.Create(ctx, &v1alpha1.NodeMaintenance{ObjectMeta: s.Meta(name), Spec: spec}))
 }
 
 func maintainGroup(name, group string, maxDraining int) action {
-	return func(ctx context.Context, s *story) error {
+	return func(ctx context.Context, s *scenario) error {
 		return s.maintain(ctx, name, v1alpha1.NodeMaintenanceSpec{
 			Stage: v1alpha1.StageDrain, MaxDraining: new(intstr.FromInt(maxDraining)),
 			NodeSelector: v1alpha1.NewLabelSelector(metav1.LabelSelector{MatchLabels: map[string]string{lab.GroupLabel: group}}),
@@ -59,7 +59,7 @@ func maintainGroup(name, group string, maxDraining int) action {
 }
 
 func maintainNodes(name string, stage v1alpha1.Stage, picks ...int) action {
-	return func(ctx context.Context, s *story) error {
+	return func(ctx context.Context, s *scenario) error {
 		var nodes []string
 		for _, pick := range picks {
 			node, err := s.pickNode(ctx, pick)
@@ -72,7 +72,7 @@ func maintainNodes(name string, stage v1alpha1.Stage, picks ...int) action {
 	}
 }
 
-func maintainStubborn(ctx context.Context, s *story) error {
+func maintainStubborn(ctx context.Context, s *scenario) error {
 	pods, err := s.cluster.Pods(ctx, stubborn)
 	if len(pods) == 0 {
 		return errors.Join(err, errors.New("there is no stubborn pod"))
@@ -81,14 +81,14 @@ func maintainStubborn(ctx context.Context, s *story) error {
 }
 
 // forceStubborn edits the maintenance, because a second one that says Force would be overruled by the first.
-func forceStubborn(ctx context.Context, s *story) error {
+func forceStubborn(ctx context.Context, s *scenario) error {
 	return lab.Update(ctx, s.Client, &v1alpha1.NodeMaintenance{ObjectMeta: s.Meta(stubborn)}, func(m *v1alpha1.NodeMaintenance) {
 		m.Spec.Drain = v1alpha1.DrainOptions{Timeout: "30s", OnTimeout: v1alpha1.TimeoutForce}
 	})
 }
 
 func handBack(maintenance string) action {
-	return func(ctx context.Context, s *story) error {
+	return func(ctx context.Context, s *scenario) error {
 		drains := &v1alpha1.NodeDrainList{}
 		errs := []error{s.Client.List(ctx, drains, client.InNamespace(s.Namespace))}
 		for _, d := range drains.Items {
@@ -103,7 +103,7 @@ func handBack(maintenance string) action {
 }
 
 func endMaintenance(name string, how v1alpha1.Stage) action {
-	return func(ctx context.Context, s *story) error {
+	return func(ctx context.Context, s *scenario) error {
 		m := &v1alpha1.NodeMaintenance{ObjectMeta: s.Meta(name)}
 		if how == deleted {
 			return client.IgnoreNotFound(s.Client.Delete(ctx, m))
@@ -112,7 +112,7 @@ func endMaintenance(name string, how v1alpha1.Stage) action {
 	}
 }
 
-func (s *story) pickNode(ctx context.Context, pick int, groups ...string) (string, error) {
+func (s *scenario) pickNode(ctx context.Context, pick int, groups ...string) (string, error) {
 	nodes, err := s.cluster.NodeNames(ctx, groups...)
 	if len(nodes) == 0 {
 		return "", errors.Join(err, errors.New("there is no node"))
@@ -121,7 +121,7 @@ func (s *story) pickNode(ctx context.Context, pick int, groups ...string) (strin
 }
 
 func failNode(pick int, state kubelet.State) action {
-	return func(ctx context.Context, s *story) error {
+	return func(ctx context.Context, s *scenario) error {
 		node, err := s.pickNode(ctx, pick)
 		if err != nil {
 			return err
@@ -130,7 +130,7 @@ func failNode(pick int, state kubelet.State) action {
 	}
 }
 
-func healNodes(ctx context.Context, s *story) error {
+func healNodes(ctx context.Context, s *scenario) error {
 	nodes, err := s.cluster.Nodes(ctx)
 	for i := range nodes {
 		if !util.IsNodeReady(&nodes[i]) {
@@ -141,7 +141,7 @@ func healNodes(ctx context.Context, s *story) error {
 }
 
 func mark(m check.Mark, pick int) step {
-	return step{what: "someone else's " + m.Name, do: func(ctx context.Context, s *story) error {
+	return step{what: "someone else's " + m.Name, do: func(ctx context.Context, s *scenario) error {
 		node, err := s.pickNode(ctx, pick, "a", "b")
 		if err != nil {
 			return err
@@ -151,7 +151,7 @@ func mark(m check.Mark, pick int) step {
 }
 
 func shieldMachine(pick int) action {
-	return func(ctx context.Context, s *story) error {
+	return func(ctx context.Context, s *scenario) error {
 		machines, err := s.cluster.Machines(ctx)
 		if len(machines) == 0 {
 			return errors.Join(err, errors.New("there is no Machine"))

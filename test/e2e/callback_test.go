@@ -94,9 +94,9 @@ var _ = Describe("A callback", Ordered, ContinueOnFailure, Label("callback"), fu
 		return &v1alpha1.Callback{URL: url, SecretRef: v1alpha1.SecretReference{Name: secret}}
 	}
 	createSecret := func(ctx context.Context, name string, labels map[string]string) {
-		secret := &corev1.Secret{ObjectMeta: desk.story.Meta(name), StringData: map[string]string{"secret": callbackSecret}}
+		secret := &corev1.Secret{ObjectMeta: desk.scenario.Meta(name), StringData: map[string]string{"secret": callbackSecret}}
 		secret.Labels = labels
-		Expect(desk.story.Client.Create(ctx, secret)).To(Succeed())
+		Expect(desk.scenario.Client.Create(ctx, secret)).To(Succeed())
 	}
 	delivered := haveCondition(v1alpha1.CallbackDeliveredCondition, metav1.ConditionTrue)
 	undelivered := func(reason string, message ...string) types.GomegaMatcher {
@@ -104,9 +104,9 @@ var _ = Describe("A callback", Ordered, ContinueOnFailure, Label("callback"), fu
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		desk.story = newBareStory(ctx, "callback")
-		must(desk.story.StartDrydock(ctx, lab.DrydockOptions{Flags: []string{"--callback-allowed-hosts=127.0.0.1"}}))
-		desk.cluster = must(desk.story.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 3}}}))
+		desk.scenario = newBareScenario(ctx, "callback")
+		must(desk.scenario.StartDrydock(ctx, lab.DrydockOptions{Flags: []string{"--callback-allowed-hosts=127.0.0.1"}}))
+		desk.cluster = must(desk.scenario.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 3}}}))
 		nodes = must(desk.cluster.NodeNames(ctx))
 		Expect(desk.cluster.Deploy(ctx, lab.App{Name: "db", On: nodes[2:], MinAvailable: "1"})).To(Succeed())
 		createSecret(ctx, "key", map[string]string{v1alpha1.CallbackSecretLabel: "true"})
@@ -123,7 +123,7 @@ var _ = Describe("A callback", Ordered, ContinueOnFailure, Label("callback"), fu
 		desk.remove(ctx, m)
 		Expect(receiver.heard()).To(Equal([]string{"node.drained " + nodes[0], "node.drained " + nodes[1], "maintenance.drained", "maintenance.completed"}))
 		Expect(receiver.attempts()).To(HaveEach(HaveField("Data", And(
-			HaveField("Namespace", desk.story.Namespace), HaveField("Maintenance", "told"), HaveField("Cluster", desk.cluster.Name)))))
+			HaveField("Namespace", desk.scenario.Namespace), HaveField("Maintenance", "told"), HaveField("Cluster", desk.cluster.Name)))))
 	})
 
 	It("is retried with the same id and body across a restart, and not repeated once delivered", func(ctx context.Context) {
@@ -134,17 +134,17 @@ var _ = Describe("A callback", Ordered, ContinueOnFailure, Label("callback"), fu
 		desk.await(ctx, m, undelivered(v1alpha1.DeliveryFailedReason, "node.gave_up", "503"))
 		Eventually(func() int { return len(receiver.attempts()) }).Should(BeNumerically(">", 1))
 
-		desk.story.Drydock.Kill()
+		desk.scenario.Drydock.Kill()
 		receiver.status.Store(http.StatusOK)
-		Expect(desk.story.Drydock.Start(ctx)).To(Succeed())
+		Expect(desk.scenario.Drydock.Start(ctx)).To(Succeed())
 		desk.await(ctx, m, delivered)
 		first := receiver.attempts()[0]
 		Expect(receiver.attempts()).To(HaveEach(And(HaveField("ID", first.ID), HaveField("Body", first.Body))))
 
 		By("deleting the maintenance while drydock is down")
-		desk.story.Drydock.Kill()
-		Expect(desk.story.Client.Delete(ctx, m)).To(Succeed())
-		Expect(desk.story.Drydock.Start(ctx)).To(Succeed())
+		desk.scenario.Drydock.Kill()
+		Expect(desk.scenario.Client.Delete(ctx, m)).To(Succeed())
+		Expect(desk.scenario.Drydock.Start(ctx)).To(Succeed())
 		desk.remove(ctx, m)
 		Expect(receiver.heard()).To(Equal([]string{"node.gave_up " + nodes[2], "maintenance.cancelled"}))
 	})
@@ -158,14 +158,14 @@ var _ = Describe("A callback", Ordered, ContinueOnFailure, Label("callback"), fu
 		desk.await(ctx, m, maintenanceDrained(), undelivered(v1alpha1.InvalidSecretReason, "node.drained"))
 		Expect(receiver.attempts()).To(BeEmpty())
 
-		must(desk.story.Kubectl(ctx, "label", "secret", "unmarked", v1alpha1.CallbackSecretLabel+"=true"))
+		must(desk.scenario.Kubectl(ctx, "label", "secret", "unmarked", v1alpha1.CallbackSecretLabel+"=true"))
 		desk.await(ctx, m, delivered)
 		Expect(receiver.heard()).To(Equal([]string{"node.drained " + nodes[0], "maintenance.drained"}))
 	})
 })
 
 var _ = It("A callback goes to no host unless a flag allows it", Label("callback"), func(ctx context.Context) {
-	desk, receiver := maintenanceDesk{story: newStory(ctx, "no-callback")}, newCallbackReceiver(http.StatusOK)
+	desk, receiver := maintenanceDesk{scenario: newScenario(ctx, "no-callback")}, newCallbackReceiver(http.StatusOK)
 	m := desk.file(ctx, "unheard", v1alpha1.NodeMaintenanceSpec{
 		ClusterName: "prod", NodeNames: []string{"a"}, Callback: &v1alpha1.Callback{URL: receiver.url, SecretRef: v1alpha1.SecretReference{Name: "key"}},
 	})

@@ -26,15 +26,15 @@ var _ = Describe("A short chaos run", Label("chaos"), func() {
 
 var _ = Describe("The chaos run's checker", Label("chaos"), func() {
 	It("notices each rule when it is broken on purpose", func(ctx context.Context) {
-		story := newStory(ctx, "checker")
+		scenario := newScenario(ctx, "checker")
 		// Without a ClusterClass, Cluster API asks no hook before it upgrades a control plane.
-		cluster := must(story.NewCluster(ctx, lab.ClusterSpec{NoClusterClass: true, Groups: []lab.Group{{Name: "a", Replicas: 3}}}))
+		cluster := must(scenario.NewCluster(ctx, lab.ClusterSpec{NoClusterClass: true, Groups: []lab.Group{{Name: "a", Replicas: 3}}}))
 		nodes := must(cluster.NodeNames(ctx))
 		Expect(cluster.Deploy(ctx, lab.App{Name: "db", Kind: lab.StatefulSet, Replicas: 3, On: nodes, MinAvailable: "3"})).To(Succeed())
 		Expect(cluster.UpdateNode(ctx, nodes[2], check.Taint.Put)).To(Succeed())
-		policy := &v1alpha1.MaintenancePolicy{ObjectMeta: story.Meta("loose")}
+		policy := &v1alpha1.MaintenancePolicy{ObjectMeta: scenario.Meta("loose")}
 		policy.Spec.Budgets = []v1alpha1.Budget{{MaxDraining: new(intstr.FromInt(2))}}
-		Expect(story.Client.Create(ctx, policy)).To(Succeed())
+		Expect(scenario.Client.Create(ctx, policy)).To(Succeed())
 
 		recorder := must(chaos.Record(ctx, cluster))
 		limits := check.Limits{MaxDraining: 1, MaxUnavailable: 3, Patience: time.Hour}
@@ -47,7 +47,7 @@ var _ = Describe("The chaos run's checker", Label("chaos"), func() {
 			return ContainElement(And(HaveField("Rule", rule), HaveField("What", ContainSubstring(what))))
 		}
 		maintain := func(name string, nodes ...string) {
-			Expect(story.Client.Create(ctx, &v1alpha1.NodeMaintenance{ObjectMeta: story.Meta(name), Spec: v1alpha1.NodeMaintenanceSpec{
+			Expect(scenario.Client.Create(ctx, &v1alpha1.NodeMaintenance{ObjectMeta: scenario.Meta(name), Spec: v1alpha1.NodeMaintenanceSpec{
 				ClusterName: cluster.Name, NodeNames: nodes, Stage: v1alpha1.StageDrain,
 			}})).To(Succeed())
 		}
@@ -73,7 +73,7 @@ var _ = Describe("The chaos run's checker", Label("chaos"), func() {
 		Eventually(ctx, violations).Should(broken(check.Leftovers, "lost someone else's taint"))
 
 		By("killing drydock for good, with nodes cordoned and a maintenance that it has not seen")
-		story.Drydock.Kill()
+		scenario.Drydock.Kill()
 		maintain("unseen", nodes[2])
 		limits.Patience = check.Reaction
 		Eventually(ctx, violations).Should(broken(check.Explanations, "NodeMaintenance unseen"))

@@ -19,7 +19,7 @@ import (
 
 var _ = Describe("Cluster API's objects", Ordered, Label("conditions"), func() {
 	var (
-		story       *lab.Story
+		scenario    *lab.Scenario
 		cluster     *lab.Cluster
 		workers     []string
 		poolNode    string
@@ -42,9 +42,9 @@ var _ = Describe("Cluster API's objects", Ordered, Label("conditions"), func() {
 				return []string{fmt.Sprint(n, " of ", of), "0 planned"}
 			}
 		}
-		Eventually(ctx, fetch(story.Client, set)).Should(showMaintenance(part, counts(1, 2)...))
-		Eventually(ctx, fetch(story.Client, deployment)).Should(showMaintenance(part, counts(1, 2)...))
-		Eventually(ctx, fetch(story.Client, pool)).Should(showMaintenance(whole, counts(1, 1)...))
+		Eventually(ctx, fetch(scenario.Client, set)).Should(showMaintenance(part, counts(1, 2)...))
+		Eventually(ctx, fetch(scenario.Client, deployment)).Should(showMaintenance(part, counts(1, 2)...))
+		Eventually(ctx, fetch(scenario.Client, pool)).Should(showMaintenance(whole, counts(1, 1)...))
 		Eventually(ctx, cluster.Get).Should(showMaintenance(part, counts(2, 3)...))
 	}
 	haveGroups := func(planned, underMaintenance, drained int32) types.GomegaMatcher {
@@ -68,16 +68,16 @@ var _ = Describe("Cluster API's objects", Ordered, Label("conditions"), func() {
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		story = newStory(ctx, "conditions")
-		cluster = must(story.NewCluster(ctx, lab.ClusterSpec{NoClusterClass: true, Groups: []lab.Group{
+		scenario = newScenario(ctx, "conditions")
+		cluster = must(scenario.NewCluster(ctx, lab.ClusterSpec{NoClusterClass: true, Groups: []lab.Group{
 			{Name: "a", Replicas: 2}, {Name: "pool", Replicas: 1, Kind: lab.PoolWithoutMachines},
 		}}))
 		workers, poolNode = must(cluster.NodeNames(ctx, "a")), must(cluster.NodeNames(ctx, "pool"))[0]
 		deployment, pool = must(cluster.MachineDeployment(ctx, "a")), must(cluster.MachinePool(ctx, "pool"))
 		sets := &clusterv1.MachineSetList{}
-		Expect(story.Client.List(ctx, sets, client.InNamespace(story.Namespace))).To(Succeed())
+		Expect(scenario.Client.List(ctx, sets, client.InNamespace(scenario.Namespace))).To(Succeed())
 		set = &sets.Items[0]
-		manageAndObserve(ctx, story, cluster)
+		manageAndObserve(ctx, scenario, cluster)
 	})
 
 	It("show planned maintenance, so that capacity can be added beforehand", func(ctx context.Context) {
@@ -90,12 +90,12 @@ var _ = Describe("Cluster API's objects", Ordered, Label("conditions"), func() {
 
 	It("follow a maintenance through its stages", func(ctx context.Context) {
 		Expect(cluster.Deploy(ctx, lab.App{Name: "db", On: workers[:1], MinAvailable: "1"})).To(Succeed())
-		moveToStage(ctx, story, maintenance, v1alpha1.StageCordon)
+		moveToStage(ctx, scenario, maintenance, v1alpha1.StageCordon)
 		expectGroups(ctx, "SomeMachines", "AllMachines")
 		Eventually(ctx, cluster.MachineOf).WithArguments(workers[0]).Should(showMaintenance("Cordoned", "kernel"))
 		Eventually(ctx, overviewOf(cluster)).Should(haveGroups(0, 1, 0))
 
-		moveToStage(ctx, story, maintenance, v1alpha1.StageDrain)
+		moveToStage(ctx, scenario, maintenance, v1alpha1.StageDrain)
 		Eventually(ctx, cluster.MachineOf).WithArguments(workers[0]).Should(showMaintenance("Draining"))
 		must(cluster.Kubectl(ctx, "delete", "poddisruptionbudget", "db"))
 		Eventually(ctx, cluster.MachineOf).WithArguments(workers[0]).Should(showMaintenance("Drained"))
@@ -105,14 +105,14 @@ var _ = Describe("Cluster API's objects", Ordered, Label("conditions"), func() {
 
 	It("keep their own conditions meanwhile", func(ctx context.Context) {
 		Expect(cluster.MachineOf(ctx, workers[0])).To(And(haveCondition("Ready", metav1.ConditionTrue), haveCondition("Available", metav1.ConditionTrue)))
-		Expect(fetch(story.Client, set)(ctx)).To(haveCondition("MachinesReady", metav1.ConditionTrue))
-		Expect(fetch(story.Client, deployment)(ctx)).To(haveCondition("Available", metav1.ConditionTrue))
-		Expect(fetch(story.Client, pool)(ctx)).To(haveCondition("Paused", metav1.ConditionFalse))
+		Expect(fetch(scenario.Client, set)(ctx)).To(haveCondition("MachinesReady", metav1.ConditionTrue))
+		Expect(fetch(scenario.Client, deployment)(ctx)).To(haveCondition("Available", metav1.ConditionTrue))
+		Expect(fetch(scenario.Client, pool)(ctx)).To(haveCondition("Paused", metav1.ConditionFalse))
 		Expect(cluster.Get(ctx)).To(haveCondition("WorkerMachinesReady", metav1.ConditionTrue))
 	})
 
 	It("show none when it is over", func(ctx context.Context) {
-		moveToStage(ctx, story, maintenance, v1alpha1.StageComplete)
+		moveToStage(ctx, scenario, maintenance, v1alpha1.StageComplete)
 		expectGroups(ctx, "None", "None")
 		Eventually(ctx, cluster.MachineOf).WithArguments(workers[0]).Should(showMaintenance("None"))
 		Eventually(ctx, overviewOf(cluster)).Should(haveGroups(0, 0, 0))
@@ -142,7 +142,7 @@ var _ = Describe("Cluster API's objects", Ordered, Label("conditions"), func() {
 		var stuck []clusterv1.Machine
 		Eventually(ctx, cluster.Machines).Should(ContainElement(And(beOperational("WaitingForNetwork"), HaveField("Status.NodeRef.Name", Not(BeEmpty()))), &stuck))
 		waiting := haveCondition("drydock.dev/RolloutWaiting", metav1.ConditionTrue, withReason("WaitingForNetwork"), withMessage(stuck[0].Name))
-		Eventually(ctx, fetch(story.Client, deployment)).Should(waiting)
+		Eventually(ctx, fetch(scenario.Client, deployment)).Should(waiting)
 		Eventually(ctx, cluster.Get).Should(waiting)
 		Eventually(ctx, overviewOf(cluster)).Should(HaveField("Status.Groups", ContainElement(And(HaveField("Name", deployment.Name), HaveField("Waiting", int32(1))))))
 
@@ -150,16 +150,16 @@ var _ = Describe("Cluster API's objects", Ordered, Label("conditions"), func() {
 		cluster.OnNewNode(func(*corev1.Node) bool { return false })
 		Expect(cluster.SetNode(ctx, stuck[0].Status.NodeRef.Name, kubelet.Healthy)).To(Succeed())
 		Eventually(ctx, cluster.Machines).Should(ContainElement(beOperational("WaitingForNode")))
-		Eventually(ctx, fetch(story.Client, deployment)).Should(haveCondition("drydock.dev/RolloutWaiting", metav1.ConditionTrue, withReason("WaitingForNode")))
+		Eventually(ctx, fetch(scenario.Client, deployment)).Should(haveCondition("drydock.dev/RolloutWaiting", metav1.ConditionTrue, withReason("WaitingForNode")))
 
 		By("deleting a Node")
 		Expect(cluster.Client.Delete(ctx, must(cluster.Node(ctx, stuck[0].Status.NodeRef.Name)))).To(Succeed())
-		Eventually(ctx, fetch(story.Client, &stuck[0])).Should(beOperational("NodeGone"))
+		Eventually(ctx, fetch(scenario.Client, &stuck[0])).Should(beOperational("NodeGone"))
 	})
 
 	It("lose all of drydock's conditions when the cluster is no longer managed", func(ctx context.Context) {
-		must(story.Kubectl(ctx, "delete", "maintenancepolicy", "all"))
-		Eventually(ctx, story.Kubectl).WithArguments("get", "clusters,machinedeployments,machinesets,machinepools,machines",
+		must(scenario.Kubectl(ctx, "delete", "maintenancepolicy", "all"))
+		Eventually(ctx, scenario.Kubectl).WithArguments("get", "clusters,machinedeployments,machinesets,machinepools,machines",
 			"--output=jsonpath={.items[*].status.conditions[*].type}").Should(And(ContainSubstring("Available"), Not(ContainSubstring("drydock.dev/"))))
 	})
 })

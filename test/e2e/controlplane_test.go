@@ -40,12 +40,12 @@ var _ = Describe("A KubeadmControlPlane of three", Ordered, Label("rollout"), fu
 		c.annotate(ctx, "machine", machines[2].Name, clusterv1.DeleteMachineAnnotation+"=")
 		out, other := machines[0].Status.NodeRef.Name, machines[1].Status.NodeRef.Name
 		maintenance = c.maintain(ctx, "bios", v1alpha1.StageDrain, out)
-		Eventually(ctx, fetch(c.Story.Client, maintenance)).Should(haveCondition(v1alpha1.DrainedCondition, metav1.ConditionTrue))
+		Eventually(ctx, fetch(c.Scenario.Client, maintenance)).Should(haveCondition(v1alpha1.DrainedCondition, metav1.ConditionTrue))
 
 		second := c.maintain(ctx, "disks", v1alpha1.StageDrain, other)
 		Eventually(ctx, c.drainOf(other)).Should(HaveField("Status.WaitingFor",
 			HaveValue(And(withReason(v1alpha1.ControlPlaneReason), HaveField("SlotHolders", ContainElement(out))))))
-		Expect(c.Story.Client.Delete(ctx, second)).To(Succeed())
+		Expect(c.Scenario.Client.Delete(ctx, second)).To(Succeed())
 		Expect(recorder.MaxCordoned()).To(Equal(1))
 	})
 
@@ -61,8 +61,8 @@ var _ = Describe("A KubeadmControlPlane of three", Ordered, Label("rollout"), fu
 		const theirs = clusterv1.PreTerminateDeleteHookAnnotationPrefix + "/backup"
 		machine := &must(c.deleting(ctx))[0]
 		c.annotate(ctx, "machine", machine.Name, theirs+"=backup")
-		Expect(c.Story.Client.Delete(ctx, maintenance)).To(Succeed())
-		Eventually(ctx, fetch(c.Story.Client, machine)).Should(HaveField("Annotations", And(
+		Expect(c.Scenario.Client.Delete(ctx, maintenance)).To(Succeed())
+		Eventually(ctx, fetch(c.Scenario.Client, machine)).Should(HaveField("Annotations", And(
 			Not(HaveKey(HaveSuffix("/drydock"))), HaveKey(HaveSuffix("/kcp-cleanup")), HaveKey(theirs))))
 
 		evictions := len(recorder.Evictions())
@@ -71,7 +71,7 @@ var _ = Describe("A KubeadmControlPlane of three", Ordered, Label("rollout"), fu
 		Eventually(ctx, c.report).Should(haveCondition(v1alpha1.ObservedCondition, metav1.ConditionFalse))
 		lift()
 		Eventually(ctx, c.report).Should(haveCondition(v1alpha1.ObservedCondition, metav1.ConditionTrue))
-		Expect(fetch(c.Story.Client, machine)(ctx)).To(HaveField("Annotations", Not(HaveKey(HaveSuffix("/drydock")))))
+		Expect(fetch(c.Scenario.Client, machine)(ctx)).To(HaveField("Annotations", Not(HaveKey(HaveSuffix("/drydock")))))
 		Expect(c.Node(ctx, machine.Status.NodeRef.Name)).To(beCordoned())
 		Expect(recorder.Evictions()).To(HaveLen(evictions))
 		c.annotate(ctx, "machine", machine.Name, theirs+"-")
@@ -84,7 +84,7 @@ var _ = Describe("A KubeadmControlPlane of three", Ordered, Label("rollout"), fu
 		Expect(recorder.Violations()).To(BeEmpty())
 		Eventually(ctx, func(ctx context.Context) ([]v1alpha1.NodeDrain, error) {
 			drains := &v1alpha1.NodeDrainList{}
-			err := c.Story.Client.List(ctx, drains, client.InNamespace(c.Story.Namespace))
+			err := c.Scenario.Client.List(ctx, drains, client.InNamespace(c.Scenario.Namespace))
 			return drains.Items, err
 		}).Should(BeEmpty())
 	})

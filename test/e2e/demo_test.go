@@ -11,6 +11,6 @@ import (
 
 var _ = Describe("The demo", func() {
 	It("holds an upgrade while a zone is in maintenance, and then rolls it within every budget", func(ctx context.Context) {
-		Expect(demo.Run(ctx, newStory(ctx, "demo"), GinkgoWriter)).To(Succeed())
+		Expect(demo.Run(ctx, newScenario(ctx, "demo"), GinkgoWriter)).To(Succeed())
 	})
 })

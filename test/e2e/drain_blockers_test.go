@@ -24,7 +24,7 @@ var _ = Describe("A drain of a node with every kind of difficult pod", Label("dr
 	var m *v1alpha1.NodeMaintenance
 
 	BeforeAll(func(ctx context.Context) {
-		site = newDrainSite(ctx, newStory(ctx, "blockers"), 1)
+		site = newDrainSite(ctx, newScenario(ctx, "blockers"), 1)
 		site.deploy(ctx,
 			lab.App{Name: "web", Replicas: 3, MaxUnavailable: "1"},
 			lab.App{Name: "agent", Kind: lab.DaemonSet},
@@ -78,7 +78,7 @@ var _ = Describe("A drain of a node with every kind of difficult pod", Label("dr
 	})
 
 	It("says so on the maintenance, and in Events", func(ctx context.Context) {
-		Eventually(ctx, fetch(site.Story.Client, m)).Should(drainBlocked(withMessage(site.Namespace + "/cache-0")))
+		Eventually(ctx, fetch(site.Scenario.Client, m)).Should(drainBlocked(withMessage(site.Namespace + "/cache-0")))
 		for _, kind := range []string{"NodeDrain", "NodeMaintenance"} {
 			Eventually(ctx, site.events(kind)).Should(ContainElements(
 				MatchRegexp("^BudgetNeverAllows: .*/frozen-0"), MatchRegexp("^BudgetNeverAllows: .*/frozen-1"), MatchRegexp("^BarePod: .*/debug-0"),
@@ -160,7 +160,7 @@ var _ = Describe("A drain of a node with every kind of difficult pod", Label("dr
 			Not(drainBlocked()), Not(drainDone()),
 		))
 		Expect(site.Client.Delete(ctx, slow, client.GracePeriodSeconds(0))).To(Succeed())
-		Eventually(ctx, fetch(site.Story.Client, m)).Should(drainDone())
+		Eventually(ctx, fetch(site.Scenario.Client, m)).Should(drainDone())
 		Expect(site.left(ctx)).To(ConsistOf(HavePrefix("agent"), "static-0", "report-0", "export-0"))
 		Expect(site.recorder.Violations()).To(BeEmpty())
 	})

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/test/lab"
 	"github.com/capi-drydock/drydock/test/lab/proxy"
 )
@@ -34,12 +34,12 @@ type drainSite struct {
 	filed       int
 }
 
-func newDrainSite(ctx context.Context, story *lab.Story, nodes int32) *drainSite {
+func newDrainSite(ctx context.Context, scenario *lab.Scenario, nodes int32) *drainSite {
 	GinkgoHelper()
-	s := &drainSite{Cluster: must(story.NewCluster(ctx, lab.ClusterSpec{NoClusterClass: true, Groups: []lab.Group{{Name: "a", Replicas: nodes + 1}}}))}
+	s := &drainSite{Cluster: must(scenario.NewCluster(ctx, lab.ClusterSpec{NoClusterClass: true, Groups: []lab.Group{{Name: "a", Replicas: nodes + 1}}}))}
 	names := must(s.NodeNames(ctx, "a"))
 	s.spare, s.node, s.nodes = names[0], names[1], names[1:]
-	must(story.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: all},
+	must(scenario.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: all},
   spec: {clusterSelector: {}, budgets: [{maxDraining: 100%}]}}`))
 	return s
 }
@@ -80,10 +80,10 @@ func (s *drainSite) drain(ctx context.Context, options v1alpha1.DrainOptions, no
 		nodes = []string{s.node}
 	}
 	s.filed++
-	m := &v1alpha1.NodeMaintenance{ObjectMeta: s.Story.Meta(fmt.Sprint("drain-", s.filed)), Spec: v1alpha1.NodeMaintenanceSpec{
+	m := &v1alpha1.NodeMaintenance{ObjectMeta: s.Scenario.Meta(fmt.Sprint("drain-", s.filed)), Spec: v1alpha1.NodeMaintenanceSpec{
 		ClusterName: s.Name, NodeNames: nodes, Stage: v1alpha1.StageDrain, Drain: options,
 	}}
-	Expect(s.Story.Client.Create(ctx, m)).To(Succeed())
+	Expect(s.Scenario.Client.Create(ctx, m)).To(Succeed())
 	DeferCleanup(s.cancel, m)
 	return m
 }
@@ -91,15 +91,15 @@ func (s *drainSite) drain(ctx context.Context, options v1alpha1.DrainOptions, no
 // cancel deletes a maintenance, and waits until nothing of it is left on its nodes.
 func (s *drainSite) cancel(ctx context.Context, m *v1alpha1.NodeMaintenance) {
 	GinkgoHelper()
-	Expect(client.IgnoreNotFound(s.Story.Client.Delete(ctx, m))).To(Succeed())
+	Expect(client.IgnoreNotFound(s.Scenario.Client.Delete(ctx, m))).To(Succeed())
 	for _, node := range m.Spec.NodeNames {
 		Eventually(ctx, func() error { _, err := s.drainOf(node)(ctx); return err }).Should(MatchError(apierrors.IsNotFound, "gone"))
-		Eventually(ctx, s.Node).WithArguments(node).ShouldNot(Satisfy(marks.Present))
+		Eventually(ctx, s.Node).WithArguments(node).ShouldNot(Satisfy(state.IsMarked))
 	}
 }
 
 func (s *drainSite) drainOf(node string) func(context.Context) (*v1alpha1.NodeDrain, error) {
-	return fetch(s.Story.Client, &v1alpha1.NodeDrain{ObjectMeta: s.Story.Meta(v1alpha1.NodeDrainName(s.Name, node))})
+	return fetch(s.Scenario.Client, &v1alpha1.NodeDrain{ObjectMeta: s.Scenario.Meta(v1alpha1.NodeDrainName(s.Name, node))})
 }
 
 // nodeDrain reads the NodeDrain of the node.
@@ -114,7 +114,7 @@ func (s *drainSite) force(ctx context.Context, pods ...string) {
 	for _, pod := range pods {
 		value += s.Namespace + "/" + pod + ","
 	}
-	must(s.Story.Kubectl(ctx, "annotate", "--overwrite", "nodedrain", v1alpha1.NodeDrainName(s.Name, s.node), v1alpha1.ForcePodsAnnotation+"="+value))
+	must(s.Scenario.Kubectl(ctx, "annotate", "--overwrite", "nodedrain", v1alpha1.NodeDrainName(s.Name, s.node), v1alpha1.ForcePodsAnnotation+"="+value))
 }
 
 // left returns the names of the pods on the node.
@@ -151,7 +151,7 @@ func (s *drainSite) evictionCalls(pod string) []proxy.Request {
 func (s *drainSite) events(kind string) func(context.Context) ([]string, error) {
 	return func(ctx context.Context) (lines []string, _ error) {
 		var list eventsv1.EventList
-		err := s.Story.Client.List(ctx, &list, client.InNamespace(s.Story.Namespace), client.MatchingFields{"regarding.kind": kind})
+		err := s.Scenario.Client.List(ctx, &list, client.InNamespace(s.Scenario.Namespace), client.MatchingFields{"regarding.kind": kind})
 		for _, e := range list.Items {
 			lines = append(lines, e.Reason+": "+e.Note)
 		}

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/test/lab"
 	"github.com/capi-drydock/drydock/test/lab/proxy"
 )
@@ -56,7 +56,7 @@ var _ = Describe("A drain that surges single replicas", Label("drain"), Ordered,
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		site = newDrainSite(ctx, newStory(ctx, "surge"), 1)
+		site = newDrainSite(ctx, newScenario(ctx, "surge"), 1)
 	})
 
 	It("has a replacement Ready first, under any budget, and never writes the Deployment", func(ctx context.Context) {
@@ -100,10 +100,10 @@ var _ = Describe("A drain that surges single replicas", Label("drain"), Ordered,
 		m := site.drain(ctx, surge)
 		Eventually(ctx, site.nodeDrain).Should(And(drainBlocked(), site.blocker("lonely-0", v1alpha1.BlockerReplacementNotReady, "fits on no node")))
 
-		site.Story.Drydock.Kill()
-		Expect(site.Story.Client.Delete(ctx, m)).To(Succeed())
-		Expect(site.Story.Client.Delete(ctx, must(site.nodeDrain(ctx)))).To(Succeed())
-		Expect(site.Story.Drydock.Start(ctx)).To(Succeed())
+		site.Scenario.Drydock.Kill()
+		Expect(site.Scenario.Client.Delete(ctx, m)).To(Succeed())
+		Expect(site.Scenario.Client.Delete(ctx, must(site.nodeDrain(ctx)))).To(Succeed())
+		Expect(site.Scenario.Drydock.Start(ctx)).To(Succeed())
 		site.cancel(ctx, m)
 		Eventually(ctx, site.Pods).WithArguments("lonely").Should(ConsistOf(And(
 			HaveField("UID", before.UID), HaveField("Labels", before.Labels), HaveField("Annotations", before.Annotations), HaveField("OwnerReferences", before.OwnerReferences),
@@ -117,13 +117,13 @@ var _ = Describe("A drain that surges single replicas", Label("drain"), Ordered,
 		outages := drainServe(ctx, site, "rolled")
 		site.drain(ctx, surge)
 		for _, pod := range []string{"rolled-0", "deleted-0", "stopped-0"} {
-			Eventually(ctx, site.pod(pod)).Should(Satisfy(marks.IsSurged))
+			Eventually(ctx, site.pod(pod)).Should(Satisfy(state.IsSurged))
 		}
-		site.Story.Drydock.Kill()
+		site.Scenario.Drydock.Kill()
 		editDeployment(ctx, "rolled", func(spec *appsv1.DeploymentSpec) { delete(spec.Template.Spec.NodeSelector, "capacity") })
 		editDeployment(ctx, "stopped", func(spec *appsv1.DeploymentSpec) { spec.Replicas = new(int32(0)) })
 		Expect(site.Client.Delete(ctx, &appsv1.Deployment{ObjectMeta: site.Meta("deleted")})).To(Succeed())
-		Expect(site.Story.Drydock.Start(ctx)).To(Succeed())
+		Expect(site.Scenario.Drydock.Start(ctx)).To(Succeed())
 
 		Eventually(ctx, site.nodeDrain).Should(drainDone())
 		Expect(site.left(ctx)).To(BeEmpty())
@@ -134,13 +134,13 @@ var _ = Describe("A drain that surges single replicas", Label("drain"), Ordered,
 
 var _ = Describe("A drain of drydock's own node", Label("drain"), func() {
 	It("forces out any pod but its last replica", func(ctx context.Context) {
-		story := newBareStory(ctx, "self")
-		site := newDrainSite(ctx, story, 1)
+		scenario := newBareScenario(ctx, "self")
+		site := newDrainSite(ctx, scenario, 1)
 		site.deploy(ctx, lab.App{Name: "drydock", MinAvailable: "1", Edit: drainLabel("app.kubernetes.io/name", "drydock")}, lab.App{Name: "other", MinAvailable: "1"})
 		self := must(site.pod("drydock-0")(ctx))
 		// Cluster API's cluster cache asks first, and on finding the pod would use in-cluster credentials.
 		site.Proxy.Inject(proxy.Fault{Match: proxy.Match{UserAgent: "drydock", Verb: "get", Name: self.Name}, Status: http.StatusNotFound, Times: 1})
-		must(story.StartDrydock(ctx, lab.DrydockOptions{Unregistered: true, Env: []string{"POD_NAMESPACE=" + self.Namespace, "POD_NAME=" + self.Name, "POD_UID=" + string(self.UID)}}))
+		must(scenario.StartDrydock(ctx, lab.DrydockOptions{Unregistered: true, Env: []string{"POD_NAMESPACE=" + self.Namespace, "POD_NAME=" + self.Name, "POD_UID=" + string(self.UID)}}))
 
 		site.drain(ctx, v1alpha1.DrainOptions{Timeout: "1s", OnTimeout: v1alpha1.TimeoutForce})
 		Eventually(ctx, site.nodeDrain).Should(site.blocker("drydock-0", v1alpha1.BlockerOwnReplica))

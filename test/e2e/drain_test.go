@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/test/lab"
 	"github.com/capi-drydock/drydock/test/lab/kubelet"
 	"github.com/capi-drydock/drydock/test/lab/proxy"
@@ -27,18 +27,18 @@ var _ = Describe("A drain", Label("drain"), Ordered, ContinueOnFailure, func() {
 	evictions := proxy.Match{UserAgent: "drydock", Subresource: "eviction"}
 
 	BeforeAll(func(ctx context.Context) {
-		site = newDrainSite(ctx, newStory(ctx, "drain"), 2)
+		site = newDrainSite(ctx, newScenario(ctx, "drain"), 2)
 	})
 
 	It("shares a budget between nodes, and is finished after drydock is killed", func(ctx context.Context) {
 		site.deploy(ctx, lab.App{Name: "shared", Replicas: 6, MaxUnavailable: "1", On: site.nodes})
 		m := site.drain(ctx, defaults, site.nodes...)
 		Eventually(ctx, site.recorder.Evictions).ShouldNot(BeEmpty())
-		site.Story.Drydock.Kill()
+		site.Scenario.Drydock.Kill()
 		Expect(len(site.recorder.Evictions())).To(BeNumerically("<", 6))
-		Expect(site.Story.Drydock.Start(ctx)).To(Succeed())
+		Expect(site.Scenario.Drydock.Start(ctx)).To(Succeed())
 
-		Eventually(ctx, fetch(site.Story.Client, m)).Should(drainDone())
+		Eventually(ctx, fetch(site.Scenario.Client, m)).Should(drainDone())
 		Expect(site.Pods(ctx, "shared")).To(HaveEach(HaveField("Spec.NodeName", BeElementOf(site.spare, ""))))
 		Expect(site.recorder.Violations()).To(BeEmpty())
 		Expect(len(site.evictionCalls(""))).To(BeNumerically("<=", 9))
@@ -52,7 +52,7 @@ var _ = Describe("A drain", Label("drain"), Ordered, ContinueOnFailure, func() {
 			"logs": `drain: {behavior: Skip}, pods: [{selector: {matchLabels: {app: logs}},
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ` + site.Namespace + `}}}]`,
 		} {
-			must(site.Story.Apply(ctx, fmt.Sprintf(`{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineDrainRule, metadata: {name: %s}, spec: {%s}}`, name, spec)))
+			must(site.Scenario.Apply(ctx, fmt.Sprintf(`{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineDrainRule, metadata: {name: %s}, spec: {%s}}`, name, spec)))
 		}
 		leftAtStoragesTurn := make(chan []string, 1)
 		DeferCleanup(site.Proxy.Inject(proxy.Fault{Match: proxy.Match{Subresource: "eviction", Name: "storage-0"}, Times: 1, Before: func(proxy.Request) {
@@ -65,7 +65,7 @@ var _ = Describe("A drain", Label("drain"), Ordered, ContinueOnFailure, func() {
 		Expect(site.left(ctx)).To(ConsistOf("logs-0"))
 
 		By("draining what a deleted rule had spared")
-		must(site.Story.Kubectl(ctx, "delete", "machinedrainrules", "--all"))
+		must(site.Scenario.Kubectl(ctx, "delete", "machinedrainrules", "--all"))
 		Eventually(ctx, site.left).Should(BeEmpty())
 	})
 
@@ -88,7 +88,7 @@ var _ = Describe("A drain", Label("drain"), Ordered, ContinueOnFailure, func() {
 		site.deploy(ctx, lab.App{Name: "front"})
 		leaving, arriving := corev1.Taint{Key: "example.com/leaving", Effect: "PreferNoSchedule"}, corev1.Taint{Key: "example.com/arriving", Effect: "PreferNoSchedule"}
 		Expect(site.UpdateNode(ctx, site.node, func(n *corev1.Node) {
-			n.Labels[corev1.LabelNodeExcludeBalancers], n.Annotations[marks.ShieldAnnotation], n.Spec.Taints = "", "false", []corev1.Taint{leaving}
+			n.Labels[corev1.LabelNodeExcludeBalancers], n.Annotations[state.ShieldAnnotation], n.Spec.Taints = "", "false", []corev1.Taint{leaving}
 		})).To(Succeed())
 		before := must(site.Node(ctx, site.node))
 		DeferCleanup(site.Proxy.Inject(proxy.Fault{Match: proxy.Match{UserAgent: "drydock", Resource: "nodes", Writes: true}, Times: 1, Before: func(proxy.Request) {
@@ -102,7 +102,7 @@ var _ = Describe("A drain", Label("drain"), Ordered, ContinueOnFailure, func() {
 		Expect(site.evictionCalls("")).To(ConsistOf(HaveField("Time", BeTemporally(">", asked.Add(4*time.Second)))))
 		Expect(site.Proxy.Requests(proxy.Match{UserAgent: "drydock", Resource: "nodes"})).To(ContainElement(HaveField("Status", http.StatusConflict)))
 		Eventually(ctx, site.Node).WithArguments(site.node).Should(And(
-			beCordoned(), HaveField("Annotations", HaveKeyWithValue(marks.ShieldAnnotation, "true")),
+			beCordoned(), HaveField("Annotations", HaveKeyWithValue(state.ShieldAnnotation, "true")),
 			haveCondition("MaintenanceInProgress", metav1.ConditionTrue), haveCondition("Drained", metav1.ConditionTrue), haveCondition("DrainInProgress", metav1.ConditionFalse),
 		))
 
@@ -138,7 +138,7 @@ var _ = Describe("A drain", Label("drain"), Ordered, ContinueOnFailure, func() {
 
 		By("giving the node back, for GiveUp")
 		m := site.drain(ctx, v1alpha1.DrainOptions{Timeout: "2s", OnTimeout: v1alpha1.TimeoutGiveUp})
-		Eventually(ctx, fetch(site.Story.Client, m)).Should(HaveField("Status.Counts.GaveUp", int32(1)))
+		Eventually(ctx, fetch(site.Scenario.Client, m)).Should(HaveField("Status.Counts.GaveUp", int32(1)))
 		Eventually(ctx, site.Node).WithArguments(site.node).ShouldNot(beCordoned())
 		site.cancel(ctx, m)
 
@@ -150,7 +150,7 @@ var _ = Describe("A drain", Label("drain"), Ordered, ContinueOnFailure, func() {
 		Consistently(ctx, site.recorder.Removals).Should(BeEmpty())
 
 		By("deleting the pod past its budget, for Force")
-		Expect(site.Story.Client.Delete(ctx, patient)).To(Succeed())
+		Expect(site.Scenario.Client.Delete(ctx, patient)).To(Succeed())
 		Eventually(ctx, site.nodeDrain).Should(drainDone())
 		Expect(site.recorder.Removals()).To(ConsistOf(HaveField("Evicted", false)))
 		Eventually(ctx, site.events("NodeMaintenance")).Should(ContainElement(MatchRegexp("^Forced: .*/stubborn-0")))
@@ -175,11 +175,11 @@ var _ = Describe("A drain", Label("drain"), Ordered, ContinueOnFailure, func() {
 		site.drain(ctx, defaults)
 		Eventually(ctx, site.nodeDrain).Should(drainBlocked())
 		machine := must(site.MachineOf(ctx, site.node)).Name
-		must(site.Story.Kubectl(ctx, "annotate", "machine", machine, clusterv1.PausedAnnotation+"="))
+		must(site.Scenario.Kubectl(ctx, "annotate", "machine", machine, clusterv1.PausedAnnotation+"="))
 		Eventually(ctx, site.nodeDrain).Should(site.blocker("", v1alpha1.BlockerSuspended, "paused"))
 		site.relax(ctx, "resting")
 		Consistently(ctx, site.recorder.Removals).Should(BeEmpty())
-		must(site.Story.Kubectl(ctx, "annotate", "machine", machine, clusterv1.PausedAnnotation+"-"))
+		must(site.Scenario.Kubectl(ctx, "annotate", "machine", machine, clusterv1.PausedAnnotation+"-"))
 		Eventually(ctx, site.nodeDrain).Should(drainDone())
 	})
 
@@ -187,12 +187,12 @@ var _ = Describe("A drain", Label("drain"), Ordered, ContinueOnFailure, func() {
 		node := site.nodes[1]
 		site.deploy(ctx, lab.App{Name: "holder", MaxUnavailable: "0"},
 			lab.App{Name: "export", Kind: lab.BarePods, On: []string{node}, Edit: drainLabel(clusterv1.PodDrainLabel, "wait-completed")})
-		must(site.Story.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: one},
+		must(site.Scenario.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: one},
   spec: {clusterSelector: {}, budgets: [{maxDraining: 1}]}}`))
 		site.drain(ctx, defaults)
 		Eventually(ctx, site.nodeDrain).Should(drainBlocked())
 		machine := must(site.MachineOf(ctx, node))
-		Expect(site.Story.Client.Delete(ctx, machine)).To(Succeed())
+		Expect(site.Scenario.Client.Delete(ctx, machine)).To(Succeed())
 		Eventually(ctx, site.drainOf(node)).Should(And(HaveField("Status.Phase", v1alpha1.NodePending), HaveField("Status.Pods", Equal(&v1alpha1.PodCounts{Remaining: 1}))))
 
 		Expect(site.SetPod(ctx, "export-0", kubelet.Succeed)).To(Succeed())

@@ -24,7 +24,7 @@ import (
 
 var _ = Describe("Two replicas", Ordered, Label("failover"), func() {
 	var (
-		story       *lab.Story
+		scenario    *lab.Scenario
 		cluster     *lab.Cluster
 		checker     *check.Recorder
 		nodes       []string
@@ -32,7 +32,7 @@ var _ = Describe("Two replicas", Ordered, Label("failover"), func() {
 	)
 	roles := func(ctx context.Context) (leader, follower *lab.Replica) {
 		GinkgoHelper()
-		replicas := story.Drydock.Replicas
+		replicas := scenario.Drydock.Replicas
 		Eventually(ctx, func() (err error) {
 			leader, err = chaos.Leader(ctx, replicas...)
 			return err
@@ -41,7 +41,7 @@ var _ = Describe("Two replicas", Ordered, Label("failover"), func() {
 	}
 	ask := func(ctx context.Context, r *lab.Replica) (*runtimehooksv1.BeforeClusterUpgradeResponse, error) {
 		response := &runtimehooksv1.BeforeClusterUpgradeResponse{}
-		request := &runtimehooksv1.BeforeClusterUpgradeRequest{Cluster: clusterv1.Cluster{ObjectMeta: story.Meta(cluster.Name)}}
+		request := &runtimehooksv1.BeforeClusterUpgradeRequest{Cluster: clusterv1.Cluster{ObjectMeta: scenario.Meta(cluster.Name)}}
 		return response, r.CallHook(ctx, "BeforeClusterUpgrade", request, response)
 	}
 	hold := func(parts ...string) types.GomegaMatcher {
@@ -51,23 +51,23 @@ var _ = Describe("Two replicas", Ordered, Label("failover"), func() {
 		return HaveField("Object", HaveKeyWithValue("spec", HaveKeyWithValue("version", version)))
 	}
 	drainOf := func(node string) func(context.Context) (*v1alpha1.NodeDrain, error) {
-		return fetch(story.Client, &v1alpha1.NodeDrain{ObjectMeta: story.Meta(v1alpha1.NodeDrainName(cluster.Name, node))})
+		return fetch(scenario.Client, &v1alpha1.NodeDrain{ObjectMeta: scenario.Meta(v1alpha1.NodeDrainName(cluster.Name, node))})
 	}
 	setStage := func(ctx context.Context, stage v1alpha1.Stage) {
 		GinkgoHelper()
-		Expect(lab.Update(ctx, story.Client, maintenance, func(m *v1alpha1.NodeMaintenance) { m.Spec.Stage = stage })).To(Succeed())
+		Expect(lab.Update(ctx, scenario.Client, maintenance, func(m *v1alpha1.NodeMaintenance) { m.Spec.Stage = stage })).To(Succeed())
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		story = newBareStory(ctx, "failover")
-		must(story.StartDrydock(ctx, lab.DrydockOptions{Replicas: 2}))
-		cluster = must(story.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 2}, {Name: "b", Replicas: 2}}}))
+		scenario = newBareScenario(ctx, "failover")
+		must(scenario.StartDrydock(ctx, lab.DrydockOptions{Replicas: 2}))
+		cluster = must(scenario.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 2}, {Name: "b", Replicas: 2}}}))
 		nodes = must(cluster.NodeNames(ctx, "a"))
 		Expect(cluster.Deploy(ctx, lab.App{Name: "web", Replicas: 2, On: nodes, MinAvailable: "2"})).To(Succeed())
 		recording, stop := context.WithCancel(context.WithoutCancel(ctx))
 		DeferCleanup(stop)
 		checker = must(chaos.Record(recording, cluster))
-		Expect(story.Client.Create(ctx, &v1alpha1.MaintenancePolicy{ObjectMeta: story.Meta("defaults")})).To(Succeed())
+		Expect(scenario.Client.Create(ctx, &v1alpha1.MaintenancePolicy{ObjectMeta: scenario.Meta("defaults")})).To(Succeed())
 		Eventually(ctx, cluster.Machines).Should(HaveEach(HaveField("Annotations", HaveKey(v1alpha1.PreDrainHookAnnotation))))
 	})
 	AfterEach(func() {
@@ -76,22 +76,22 @@ var _ = Describe("Two replicas", Ordered, Label("failover"), func() {
 	})
 
 	It("both answer hooks, and both hold as soon as a maintenance exists", func(ctx context.Context) {
-		for _, r := range story.Drydock.Replicas {
+		for _, r := range scenario.Drydock.Replicas {
 			Eventually(ctx, ask).WithArguments(r).Should(And(
 				HaveField("Status", runtimehooksv1.ResponseStatusSuccess), HaveField("RetryAfterSeconds", BeZero())))
 		}
-		maintenance = &v1alpha1.NodeMaintenance{ObjectMeta: story.Meta("rewire"), Spec: v1alpha1.NodeMaintenanceSpec{
+		maintenance = &v1alpha1.NodeMaintenance{ObjectMeta: scenario.Meta("rewire"), Spec: v1alpha1.NodeMaintenanceSpec{
 			ClusterName: cluster.Name, NodeNames: nodes, Stage: v1alpha1.StageDrain,
 		}}
-		Expect(story.Client.Create(ctx, maintenance)).To(Succeed())
-		for _, r := range story.Drydock.Replicas {
+		Expect(scenario.Client.Create(ctx, maintenance)).To(Succeed())
+		for _, r := range scenario.Drydock.Replicas {
 			Expect(ask(ctx, r)).To(hold("NodeMaintenance rewire"))
 		}
 	})
 
 	It("lose nothing and let nothing through when the leader is killed during a drain and a hold", func(ctx context.Context) {
 		By("having a drain blocked, a node queued, a Machine held and an upgrade held")
-		Eventually(ctx, fetch(story.Client, maintenance)).Should(haveCondition(v1alpha1.BlockedCondition, metav1.ConditionTrue, withReason(v1alpha1.DrainBlockedReason)))
+		Eventually(ctx, fetch(scenario.Client, maintenance)).Should(haveCondition(v1alpha1.BlockedCondition, metav1.ConditionTrue, withReason(v1alpha1.DrainBlockedReason)))
 		if must(drainOf(nodes[0])(ctx)).Spec.Action != v1alpha1.ActionDrain {
 			slices.Reverse(nodes)
 		}
@@ -110,7 +110,7 @@ var _ = Describe("Two replicas", Ordered, Label("failover"), func() {
 		Eventually(ctx, func(ctx context.Context) (*v1alpha1.NodeMaintenance, error) {
 			Expect(ask(ctx, follower)).To(hold("NodeMaintenance rewire"))
 			Expect(cluster.Node(ctx, nodes[0])).To(beCordoned())
-			return fetch(story.Client, maintenance)(ctx)
+			return fetch(scenario.Client, maintenance)(ctx)
 		}).Should(haveCondition(v1alpha1.DrainedCondition, metav1.ConditionTrue))
 
 		Expect(drainOf(nodes[0])(ctx)).To(HaveField("Spec", Equal(started)), "the drain goes on, and does not start again")
@@ -123,7 +123,7 @@ var _ = Describe("Two replicas", Ordered, Label("failover"), func() {
 		leader, follower := roles(ctx)
 		// Frozen during a renewal it would give up on waking, before it could try to write. They are 2 s apart.
 		lastRenewal := func() proxy.Request {
-			renewals := story.Drydock.Proxy.Requests(proxy.Match{Verb: "update", Resource: "leases"})
+			renewals := scenario.Drydock.Proxy.Requests(proxy.Match{Verb: "update", Resource: "leases"})
 			return renewals[len(renewals)-1]
 		}
 		Eventually(ctx, lastRenewal).WithPolling(50 * time.Millisecond).Should(And(
@@ -141,7 +141,7 @@ var _ = Describe("Two replicas", Ordered, Label("failover"), func() {
 
 		Expect(leader.Log()[logged:]).To(ContainSubstring("does not hold a current leader lease"), "it must have tried")
 		writes := proxy.Match{UserAgent: "drydock", Writes: true}
-		Expect(slices.DeleteFunc(slices.Concat(story.Drydock.Proxy.Requests(writes), cluster.Proxy.Requests(writes)), func(r proxy.Request) bool {
+		Expect(slices.DeleteFunc(slices.Concat(scenario.Drydock.Proxy.Requests(writes), cluster.Proxy.Requests(writes)), func(r proxy.Request) bool {
 			return r.Time.Before(woke) || r.Resource == "leases"
 		})).To(BeEmpty())
 		Expect(cluster.ControlPlane(ctx)).To(controlPlaneAt(lab.Version))

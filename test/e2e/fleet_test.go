@@ -18,25 +18,25 @@ import (
 // How long the drain takes is measured by BenchmarkDeadNeighbors.
 var _ = Describe("A fleet of ten clusters, of which four stop answering", Ordered, Label("fleet"), func() {
 	var (
-		story         *lab.Story
+		scenario      *lab.Scenario
 		dead, healthy []*lab.Cluster
 		revive        []func()
 	)
 
 	BeforeAll(func(ctx context.Context) {
-		story = newStory(ctx, "fleet")
+		scenario = newScenario(ctx, "fleet")
 		var clusters []*lab.Cluster
 		for i, workers := range []int32{1, 1, 1, 1, 2, 0, 0, 0, 0, 0} {
 			spec := lab.ClusterSpec{Name: fmt.Sprint("site-", i), NoClusterClass: true}
 			if workers > 0 {
 				spec.Groups = []lab.Group{{Name: "a", Replicas: workers}}
 			}
-			clusters = append(clusters, must(story.CreateCluster(ctx, spec)))
+			clusters = append(clusters, must(scenario.CreateCluster(ctx, spec)))
 		}
 		for _, cluster := range clusters {
 			Expect(cluster.WaitSettled(ctx)).To(Succeed())
 		}
-		manageAndObserve(ctx, story, clusters...)
+		manageAndObserve(ctx, scenario, clusters...)
 		dead, healthy = clusters[:4], clusters[4:]
 	})
 
@@ -48,7 +48,7 @@ var _ = Describe("A fleet of ten clusters, of which four stop answering", Ordere
 			requestNodes(ctx, cluster, cluster.Name, v1alpha1.StageDrain, must(cluster.NodeNames(ctx))...)
 		}
 		m := requestNodes(ctx, healthy[0], "healthy", v1alpha1.StageDrain, nodes[0])
-		Eventually(ctx, fetch(story.Client, m)).Should(haveCondition("Drained", metav1.ConditionTrue))
+		Eventually(ctx, fetch(scenario.Client, m)).Should(haveCondition("Drained", metav1.ConditionTrue))
 		Expect(healthy[0].PodsOn(ctx, nodes[0])).To(BeEmpty())
 	})
 
@@ -56,7 +56,7 @@ var _ = Describe("A fleet of ten clusters, of which four stop answering", Ordere
 		for _, cluster := range dead {
 			Eventually(ctx, overviewOf(cluster)).Should(And(
 				haveCondition("Observed", metav1.ConditionFalse, withReason("Unreachable")), haveCondition("RolloutHeld", metav1.ConditionTrue)))
-			Eventually(ctx, fetch(story.Client, &v1alpha1.NodeMaintenance{ObjectMeta: story.Meta(cluster.Name)})).Should(
+			Eventually(ctx, fetch(scenario.Client, &v1alpha1.NodeMaintenance{ObjectMeta: scenario.Meta(cluster.Name)})).Should(
 				haveCondition("Blocked", metav1.ConditionTrue, withReason("Unreachable")))
 		}
 		for _, cluster := range healthy[1:] {
@@ -69,47 +69,47 @@ var _ = Describe("A fleet of ten clusters, of which four stop answering", Ordere
 			lift()
 		}
 		for _, cluster := range dead {
-			Eventually(ctx, fetch(story.Client, &v1alpha1.NodeMaintenance{ObjectMeta: story.Meta(cluster.Name)})).Should(haveCondition("Drained", metav1.ConditionTrue))
+			Eventually(ctx, fetch(scenario.Client, &v1alpha1.NodeMaintenance{ObjectMeta: scenario.Meta(cluster.Name)})).Should(haveCondition("Drained", metav1.ConditionTrue))
 		}
 	})
 })
 
 var _ = Describe("Two shards", Ordered, Label("fleet", "shards"), func() {
 	var (
-		story                  *lab.Story
+		scenario               *lab.Scenario
 		blue, green, elsewhere *lab.Cluster
 		shards                 = map[*lab.Cluster]*lab.Drydock{}
 	)
 	maintenanceOf := func(cluster *lab.Cluster) *v1alpha1.NodeMaintenance {
-		return &v1alpha1.NodeMaintenance{ObjectMeta: cluster.Story.Meta(cluster.Name)}
+		return &v1alpha1.NodeMaintenance{ObjectMeta: cluster.Scenario.Meta(cluster.Name)}
 	}
-	// The lab gives every drydock the --namespace of its story.
+	// The lab gives every drydock the --namespace of its scenario.
 	startShard := func(ctx context.Context, cluster *lab.Cluster) {
 		GinkgoHelper()
-		shards[cluster] = must(story.StartDrydock(ctx, lab.DrydockOptions{Flags: []string{"--watch-filter=" + cluster.Name}}))
-		Eventually(ctx, fetch(story.Client, maintenanceOf(cluster))).Should(haveCondition("Drained", metav1.ConditionTrue))
+		shards[cluster] = must(scenario.StartDrydock(ctx, lab.DrydockOptions{Flags: []string{"--watch-filter=" + cluster.Name}}))
+		Eventually(ctx, fetch(scenario.Client, maintenanceOf(cluster))).Should(haveCondition("Drained", metav1.ConditionTrue))
 	}
 	expectUntouched := func(ctx context.Context, cluster *lab.Cluster) {
 		GinkgoHelper()
 		Expect(cluster.Proxy.Requests(proxy.Match{UserAgent: "drydock"})).To(BeEmpty())
-		Expect(fetch(cluster.Story.Client, maintenanceOf(cluster))(ctx)).To(And(HaveField("Status", BeZero()), HaveField("Finalizers", BeEmpty())))
-		Expect(cluster.Story.Kubectl(ctx, "get", "clusters,machines", "--selector", clusterv1.ClusterNameLabel+"="+cluster.Name,
+		Expect(fetch(cluster.Scenario.Client, maintenanceOf(cluster))(ctx)).To(And(HaveField("Status", BeZero()), HaveField("Finalizers", BeEmpty())))
+		Expect(cluster.Scenario.Kubectl(ctx, "get", "clusters,machines", "--selector", clusterv1.ClusterNameLabel+"="+cluster.Name,
 			"--output=jsonpath={.items[*].metadata.annotations}{.items[*].status}")).To(And(ContainSubstring("nodeRef"), Not(ContainSubstring("drydock.dev/Under")), Not(ContainSubstring("/drydock"))))
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		story = newBareStory(ctx, "shards")
-		create := func(story *lab.Story, color string, class bool) *lab.Cluster {
-			return must(story.CreateCluster(ctx, lab.ClusterSpec{
+		scenario = newBareScenario(ctx, "shards")
+		create := func(scenario *lab.Scenario, color string, class bool) *lab.Cluster {
+			return must(scenario.CreateCluster(ctx, lab.ClusterSpec{
 				Name: color, Labels: map[string]string{clusterv1.WatchLabel: color}, NoClusterClass: !class, Groups: []lab.Group{{Name: "a", Replicas: 1}},
 			}))
 		}
-		blue, green, elsewhere = create(story, "blue", false), create(story, "green", true), create(newBareStory(ctx, "elsewhere"), "blue", false)
+		blue, green, elsewhere = create(scenario, "blue", false), create(scenario, "green", true), create(newBareScenario(ctx, "elsewhere"), "blue", false)
 		for _, cluster := range []*lab.Cluster{blue, green, elsewhere} {
 			Expect(cluster.WaitSettled(ctx)).To(Succeed())
 			requestNodes(ctx, cluster, cluster.Name, v1alpha1.StageDrain, must(cluster.NodeNames(ctx))...)
 		}
-		manageAndObserve(ctx, story)
+		manageAndObserve(ctx, scenario)
 	})
 
 	It("leave alone a cluster with another label, or in another namespace", func(ctx context.Context) {
@@ -123,7 +123,7 @@ var _ = Describe("Two shards", Ordered, Label("fleet", "shards"), func() {
 		Expect(green.Upgrade(ctx, lab.NextVersion)).To(Succeed())
 		expectUpgradeHeld(ctx, green, "green")
 
-		moveToStage(ctx, story, maintenanceOf(green), v1alpha1.StageComplete)
+		moveToStage(ctx, scenario, maintenanceOf(green), v1alpha1.StageComplete)
 		Eventually(ctx, green.Settled).WithTimeout(rolloutTimeout).Should(Succeed())
 		Expect(overviewOf(blue)(ctx)).To(beHeldForMaintenance("blue"))
 	})

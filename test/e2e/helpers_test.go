@@ -20,42 +20,42 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// storiesInUse are reported when a spec fails. A process runs one spec at a time.
-var storiesInUse = map[*lab.Story]bool{}
+// scenariosInUse are reported when a spec fails. A process runs one spec at a time.
+var scenariosInUse = map[*lab.Scenario]bool{}
 
 var _ = JustAfterEach(func(ctx context.Context) {
 	if CurrentSpecReport().Failed() {
-		for story := range storiesInUse {
-			AddReportEntry("story "+story.Namespace, story.Report(ctx), ReportEntryVisibilityFailureOrVerbose)
+		for scenario := range scenariosInUse {
+			AddReportEntry("scenario "+scenario.Namespace, scenario.Report(ctx), ReportEntryVisibilityFailureOrVerbose)
 		}
 	}
 }, NodeTimeout(time.Minute))
 
-// newStory returns a story with drydock running. It ends with the spec or, from BeforeAll, with the container.
-func newStory(ctx context.Context, name string) *lab.Story {
+// newScenario returns a scenario with drydock running. It ends with the spec or, from BeforeAll, with the container.
+func newScenario(ctx context.Context, name string) *lab.Scenario {
 	GinkgoHelper()
-	story := newBareStory(ctx, name)
-	must(story.StartDrydock(ctx, lab.DrydockOptions{}))
-	return story
+	scenario := newBareScenario(ctx, name)
+	must(scenario.StartDrydock(ctx, lab.DrydockOptions{}))
+	return scenario
 }
 
-// newBareStory is newStory without drydock, for a spec that starts it later or in its own way.
-func newBareStory(ctx context.Context, name string) *lab.Story {
+// newBareScenario is newScenario without drydock, for a spec that starts it later or in its own way.
+func newBareScenario(ctx context.Context, name string) *lab.Scenario {
 	GinkgoHelper()
-	story := must(theLab.NewStory(ctx, name))
-	storiesInUse[story] = true
+	scenario := must(theLab.NewScenario(ctx, name))
+	scenariosInUse[scenario] = true
 	DeferCleanup(func(ctx context.Context) {
-		delete(storiesInUse, story)
-		Expect(story.Close(ctx)).To(Succeed())
-		if story.Drydock == nil {
+		delete(scenariosInUse, scenario)
+		Expect(scenario.Close(ctx)).To(Succeed())
+		if scenario.Drydock == nil {
 			return
 		}
-		Expect(story.Drydock.Forbidden()).To(BeEmpty(), "drydock needs more than config/rbac allows")
-		for _, replica := range story.Drydock.Replicas {
+		Expect(scenario.Drydock.Forbidden()).To(BeEmpty(), "drydock needs more than config/rbac allows")
+		for _, replica := range scenario.Drydock.Replicas {
 			Expect(replica.Crash()).To(BeEmpty(), "drydock panicked or has a data race")
 		}
 	}, NodeTimeout(2*time.Minute))
-	return story
+	return scenario
 }
 
 // fetch returns a function for Eventually that reads the object afresh. Only its name and namespace count.

@@ -82,7 +82,7 @@ var _ = Describe("An upgrade", Label("hold"), func() {
 		It("says what is stuck when a pool fails whose turn has not come", func(ctx context.Context) {
 			node := must(c.NodeNames(ctx, "c"))[0]
 			c.hold(ctx)
-			Expect(c.Story.Client.Delete(ctx, maintenance)).To(Succeed())
+			Expect(c.Scenario.Client.Delete(ctx, maintenance)).To(Succeed())
 			Eventually(ctx, c.MachineOf).WithArguments(node).Should(HaveField("Annotations", Not(HaveKey(clusterv1.MachineSkipRemediationAnnotation))))
 			Expect(c.SetNode(ctx, node, kubelet.Unreachable)).To(Succeed())
 			Eventually(ctx, c.report).Should(haveCondition(v1alpha1.ScaleBlockedCondition, metav1.ConditionTrue,
@@ -109,15 +109,15 @@ var _ = Describe("An upgrade", Label("hold"), func() {
 			{Schedule: fmt.Sprintf("0 8 * * %d", day.Weekday()), Duration: "2h", TimeZone: "America/New_York"},
 		}}
 		BeforeAll(func(ctx context.Context) {
-			c = rolloutCluster{must(newStory(ctx, "policies").NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 1}}}))}
+			c = rolloutCluster{must(newScenario(ctx, "policies").NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 1}}}))}
 		})
 
 		It("is neither held nor changed while no policy selects its cluster", func(ctx context.Context) {
-			other := &v1alpha1.MaintenancePolicy{ObjectMeta: c.Story.Meta("other"), Spec: v1alpha1.MaintenancePolicySpec{
+			other := &v1alpha1.MaintenancePolicy{ObjectMeta: c.Scenario.Meta("other"), Spec: v1alpha1.MaintenancePolicySpec{
 				ClusterSelector: v1alpha1.LabelSelector{MatchLabels: map[string]v1alpha1.LabelValue{"env": "other"}}, MaintenanceRules: weekly,
 			}}
-			Expect(c.Story.Client.Create(ctx, other)).To(Succeed())
-			Eventually(ctx, fetch(c.Story.Client, other)).Should(And(
+			Expect(c.Scenario.Client.Create(ctx, other)).To(Succeed())
+			Eventually(ctx, fetch(c.Scenario.Client, other)).Should(And(
 				haveCondition(v1alpha1.ValidCondition, metav1.ConditionTrue), HaveField("Status.ClusterCount", BeZero())))
 			Expect(c.ask(ctx)).To(beLetThrough())
 			Expect(c.Get(ctx)).To(haveNothingOfOurs())
@@ -129,7 +129,7 @@ var _ = Describe("An upgrade", Label("hold"), func() {
 			policy := c.policy()
 			policy.Spec.MaintenanceRules = weekly
 			policy.Spec.Mode = v1alpha1.ModeObserve
-			Expect(c.Story.Client.Create(ctx, policy)).To(Succeed())
+			Expect(c.Scenario.Client.Create(ctx, policy)).To(Succeed())
 			Eventually(ctx, c.report).Should(haveCondition(v1alpha1.RolloutHeldCondition, metav1.ConditionFalse,
 				withReason(v1alpha1.ObserveOnlyReason), withMessage("would be held", "windows")))
 			Expect(c.ask(ctx)).To(beLetThrough())
@@ -142,18 +142,18 @@ var _ = Describe("An upgrade", Label("hold"), func() {
 
 			By("starting a maintenance that drydock's cache cannot see")
 			watch := proxy.Match{Verb: "watch", Resource: "nodemaintenances"}
-			lift := c.Story.Drydock.Proxy.Inject(proxy.Fault{Match: watch, Hang: true})
-			c.Story.Drydock.Proxy.CutWatches(watch)
+			lift := c.Scenario.Drydock.Proxy.Inject(proxy.Fault{Match: watch, Hang: true})
+			c.Scenario.Drydock.Proxy.CutWatches(watch)
 			m := c.maintain(ctx, "unseen", v1alpha1.StageCordon, must(c.NodeNames(ctx))[0])
 			Expect(c.ask(ctx)).To(beHeld("NodeMaintenance unseen"))
-			Expect(c.Story.Client.Delete(ctx, m)).To(Succeed())
+			Expect(c.Scenario.Client.Delete(ctx, m)).To(Succeed())
 			lift()
 			Eventually(ctx, c.ask).Should(beLetThrough())
 
 			By("restarting drydock while the workload cluster hangs")
-			c.Story.Drydock.Kill()
+			c.Scenario.Drydock.Kill()
 			lift = c.Proxy.Inject(proxy.Fault{Match: proxy.Match{UserAgent: "drydock"}, Hang: true})
-			Expect(c.Story.Drydock.Start(ctx)).To(Succeed())
+			Expect(c.Scenario.Drydock.Start(ctx)).To(Succeed())
 			Expect(c.report(ctx)).To(haveCondition(v1alpha1.ObservedCondition, metav1.ConditionTrue), "the last leader's word")
 			Expect(c.ask(ctx)).To(beHeld())
 
@@ -169,7 +169,7 @@ var _ = Describe("An upgrade", Label("hold"), func() {
 
 		It("gets an error for a malformed request", func(ctx context.Context) {
 			for _, body := range []string{"", "{", "[]", "null", "{}", `{"cluster":{"metadata":{"name":"../x","namespace":"a"}}}`} {
-				status, answer, err := c.Story.Drydock.PostHook(ctx, "BeforeClusterUpgrade", []byte(body))
+				status, answer, err := c.Scenario.Drydock.PostHook(ctx, "BeforeClusterUpgrade", []byte(body))
 				Expect(status, err).To(Equal(http.StatusOK))
 				Expect(string(answer)).To(ContainSubstring(`"status":"Failure"`), body)
 			}
@@ -181,7 +181,7 @@ var _ = Describe("An upgrade", Label("hold"), func() {
 			Eventually(ctx, c.Get).Should(beBlockedAt("BeforeClusterUpgrade", "outside the windows of MaintenancePolicy rules"))
 			opensThen := HaveField("Status.NextOpening", HaveValue(HaveField("Time", BeTemporally("==", opening))))
 			Eventually(ctx, c.report).Should(And(heldFor(v1alpha1.OutsideWindowReason, opening.UTC().Format(time.RFC3339)), opensThen))
-			Eventually(ctx, fetch(c.Story.Client, c.policy())).Should(And(HaveField("Status.Clusters", ConsistOf(c.Name)), opensThen))
+			Eventually(ctx, fetch(c.Scenario.Client, c.policy())).Should(And(HaveField("Status.Clusters", ConsistOf(c.Name)), opensThen))
 		})
 
 		It("is held by a policy that cannot be read", func(ctx context.Context) {
@@ -191,7 +191,7 @@ var _ = Describe("An upgrade", Label("hold"), func() {
 			} {
 				c.setRules(ctx, v1alpha1.MaintenanceRules{Windows: []v1alpha1.Window{window}})
 				Expect(c.ask(ctx)).To(beHeld(problem))
-				Eventually(ctx, fetch(c.Story.Client, c.policy())).Should(
+				Eventually(ctx, fetch(c.Scenario.Client, c.policy())).Should(
 					haveCondition(v1alpha1.ValidCondition, metav1.ConditionFalse, withMessage("spec.windows[0]", problem)))
 				Eventually(ctx, c.report).Should(heldFor(v1alpha1.InvalidPolicyReason, problem))
 			}
@@ -211,7 +211,7 @@ var _ = Describe("An upgrade", Label("hold"), func() {
 			Expect(c.Node(ctx, node)).NotTo(beCordoned())
 			c.annotate(ctx, "nodemaintenances.drydock.dev", m.Name, v1alpha1.SkipHoldUntilAnnotation+"="+time.Now().Add(time.Hour).Format(time.RFC3339))
 			Eventually(ctx, c.Node).WithArguments(node).Should(beCordoned())
-			Expect(c.Story.Client.Delete(ctx, m)).To(Succeed())
+			Expect(c.Scenario.Client.Delete(ctx, m)).To(Succeed())
 
 			Expect(c.controlPlaneVersion(ctx)).To(Equal(lab.Version))
 			freezeFor(3 * time.Second)

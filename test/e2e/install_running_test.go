@@ -36,7 +36,7 @@ import (
 
 var _ = Describe("An installed drydock", Ordered, Label("install"), func() {
 	var (
-		story       *lab.Story
+		scenario    *lab.Scenario
 		cluster     *lab.Cluster
 		policy      *v1alpha1.MaintenancePolicy
 		maintenance *v1alpha1.NodeMaintenance
@@ -44,40 +44,40 @@ var _ = Describe("An installed drydock", Ordered, Label("install"), func() {
 	)
 	expectRegistration := func(ctx context.Context, status metav1.ConditionStatus, reason string) {
 		GinkgoHelper()
-		for _, object := range []any{fetch(story.Client, policy), fetch(story.Client, maintenance)} {
+		for _, object := range []any{fetch(scenario.Client, policy), fetch(scenario.Client, maintenance)} {
 			Eventually(ctx, object).Should(haveCondition(v1alpha1.HooksRegisteredCondition, status, withReason(reason)))
 		}
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		story = newStory(ctx, "installed")
-		cluster = must(story.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 2}}}))
+		scenario = newScenario(ctx, "installed")
+		cluster = must(scenario.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 2}}}))
 		nodes := must(cluster.NodeNames(ctx, "a"))
 		Expect(cluster.Deploy(ctx, lab.App{Name: "web", Replicas: 1, On: nodes[:1]})).To(Succeed())
-		policy = &v1alpha1.MaintenancePolicy{ObjectMeta: story.Meta("all")}
+		policy = &v1alpha1.MaintenancePolicy{ObjectMeta: scenario.Meta("all")}
 		maintenance = &v1alpha1.NodeMaintenance{
-			ObjectMeta: story.Meta("rewire"),
+			ObjectMeta: scenario.Meta("rewire"),
 			Spec:       v1alpha1.NodeMaintenanceSpec{ClusterName: cluster.Name, NodeNames: nodes[:1], Stage: v1alpha1.StageDrain},
 		}
-		Expect(errors.Join(story.Client.Create(ctx, policy), story.Client.Create(ctx, maintenance))).To(Succeed())
-		config = must(fetch(story.Client, &runtimev1.ExtensionConfig{ObjectMeta: metav1.ObjectMeta{Name: story.Drydock.Name}})(ctx))
+		Expect(errors.Join(scenario.Client.Create(ctx, policy), scenario.Client.Create(ctx, maintenance))).To(Succeed())
+		config = must(fetch(scenario.Client, &runtimev1.ExtensionConfig{ObjectMeta: metav1.ObjectMeta{Name: scenario.Drydock.Name}})(ctx))
 	})
 
 	It("can be waited for with kubectl", func(ctx context.Context) {
-		must(story.Kubectl(ctx, "wait", "--for=condition=Drained", "--timeout=2m", "nodemaintenances.drydock.dev/rewire"))
+		must(scenario.Kubectl(ctx, "wait", "--for=condition=Drained", "--timeout=2m", "nodemaintenances.drydock.dev/rewire"))
 		Expect(cluster.Pods(ctx, "web")).NotTo(ContainElement(HaveField("Spec.NodeName", maintenance.Spec.NodeNames[0])))
-		must(story.Kubectl(ctx, "wait", "--for=condition=Drained", "--timeout=0", "nodedrains", "--all"))
+		must(scenario.Kubectl(ctx, "wait", "--for=condition=Drained", "--timeout=0", "nodedrains", "--all"))
 	})
 
 	It("serves every metric that the alerts, the dashboard and the manual name, without names in its labels", func(ctx context.Context) {
 		Expect(cluster.Upgrade(ctx, lab.NextVersion)).To(Succeed())
 		Eventually(ctx, func(g Gomega, ctx context.Context) {
-			served, err := installGet(ctx, story.Drydock.DiagnosticsURL+"/metrics", "")
+			served, err := installGet(ctx, scenario.Drydock.DiagnosticsURL+"/metrics", "")
 			g.Expect(err).NotTo(HaveOccurred())
 			ours := strings.Join(regexp.MustCompile(`(?m)^drydock_.*\n`).FindAllString(served, -1), "")
 			g.Expect(ours).To(And(
 				ContainSubstring(`drydock_held_clusters{reason="Maintenance"} 1`), ContainSubstring(`drydock_node_drains{phase="Drained"} 1`),
-				Not(ContainSubstring(story.Namespace)), Not(ContainSubstring(cluster.Name)), Not(ContainSubstring(maintenance.Spec.NodeNames[0]))))
+				Not(ContainSubstring(scenario.Namespace)), Not(ContainSubstring(cluster.Name)), Not(ContainSubstring(maintenance.Spec.NodeNames[0]))))
 			for _, file := range []string{"config/monitoring/alerts.yaml", "config/monitoring/dashboard.json", "docs/operations.md"} {
 				text := string(must(os.ReadFile(filepath.Join(theLab.Root, file))))
 				named := regexp.MustCompile(`(?:by \((?:le, )?(\w+)[^)]*\) \((?:rate\()?)?\b(drydock_[a-z_]+)`).FindAllStringSubmatch(text, -1)
@@ -88,37 +88,37 @@ var _ = Describe("An installed drydock", Ordered, Label("install"), func() {
 				}
 			}
 		}).Should(Succeed())
-		Expect(story.Client.Delete(ctx, must(cluster.Get(ctx)))).To(Succeed())
+		Expect(scenario.Client.Delete(ctx, must(cluster.Get(ctx)))).To(Succeed())
 	})
 
 	It("says when a namespace is not opted in", func(ctx context.Context) {
 		expectRegistration(ctx, metav1.ConditionTrue, v1alpha1.RegisteredReason)
-		Expect(lab.Update(ctx, story.Client, config, func(c *runtimev1.ExtensionConfig) {
+		Expect(lab.Update(ctx, scenario.Client, config, func(c *runtimev1.ExtensionConfig) {
 			c.Spec.NamespaceSelector.MatchLabels["drydock.dev/enabled"] = "true"
 		})).To(Succeed())
 		expectRegistration(ctx, metav1.ConditionFalse, v1alpha1.NamespaceNotSelectedReason)
-		must(story.Kubectl(ctx, "label", "namespace", story.Namespace, "drydock.dev/enabled=true"))
+		must(scenario.Kubectl(ctx, "label", "namespace", scenario.Namespace, "drydock.dev/enabled=true"))
 		expectRegistration(ctx, metav1.ConditionTrue, v1alpha1.RegisteredReason)
 	})
 
 	It("says when RuntimeSDK has been turned off since it was discovered", func(ctx context.Context) {
-		Expect(story.Client.Delete(ctx, config)).To(Succeed())
+		Expect(scenario.Client.Delete(ctx, config)).To(Succeed())
 		config = &runtimev1.ExtensionConfig{ObjectMeta: metav1.ObjectMeta{Name: "drydock", Labels: config.Labels}, Spec: config.Spec}
-		Expect(story.Client.Create(ctx, config)).To(Succeed())
-		Eventually(ctx, fetch(story.Client, config)).Should(haveCondition(runtimev1.ExtensionConfigDiscoveredCondition, metav1.ConditionTrue))
+		Expect(scenario.Client.Create(ctx, config)).To(Succeed())
+		Eventually(ctx, fetch(scenario.Client, config)).Should(haveCondition(runtimev1.ExtensionConfigDiscoveredCondition, metav1.ConditionTrue))
 		expectRegistration(ctx, metav1.ConditionTrue, v1alpha1.RegisteredReason)
 
-		installWebhookWithoutRuntimeSDK(ctx, story, config)
+		installWebhookWithoutRuntimeSDK(ctx, scenario, config)
 		// A new process does not wait for its next look.
-		story.Drydock.Stop()
-		Expect(story.Drydock.Start(ctx)).To(Succeed())
+		scenario.Drydock.Stop()
+		Expect(scenario.Drydock.Start(ctx)).To(Succeed())
 		expectRegistration(ctx, metav1.ConditionFalse, v1alpha1.RuntimeSDKDisabledReason)
 
 		// The webhook's refusal has the same status code as the role's would.
-		Expect(story.Drydock.Forbidden()).To(ConsistOf(ContainSubstring("extensionconfigs")))
-		story.Drydock.Stop()
-		story.Drydock.Proxy.Reset()
-		Expect(story.Client.Delete(ctx, config)).To(Succeed())
+		Expect(scenario.Drydock.Forbidden()).To(ConsistOf(ContainSubstring("extensionconfigs")))
+		scenario.Drydock.Stop()
+		scenario.Drydock.Proxy.Reset()
+		Expect(scenario.Client.Delete(ctx, config)).To(Succeed())
 	})
 })
 
@@ -148,13 +148,13 @@ var _ = Describe("drydock's certificates", Ordered, Label("install"), func() {
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		story := newBareStory(ctx, "certificates")
+		scenario := newBareScenario(ctx, "certificates")
 		dir, serving, caller = GinkgoT().TempDir(), newInstallCertificate(), newInstallCertificate()
 		mount()
 		for _, file := range []string{"tls.crt", "tls.key", "client-ca.crt"} {
 			Expect(os.Symlink(filepath.Join("..data", file), filepath.Join(dir, file))).To(Succeed())
 		}
-		drydock = must(story.StartDrydock(ctx, lab.DrydockOptions{
+		drydock = must(scenario.StartDrydock(ctx, lab.DrydockOptions{
 			Unregistered: true, Flags: []string{"--webhook-cert-dir=" + dir, "--webhook-client-ca-name=client-ca.crt"},
 		}))
 	})
@@ -181,11 +181,11 @@ var _ = Describe("drydock's certificates", Ordered, Label("install"), func() {
 
 // installWebhookWithoutRuntimeSDK puts one ExtensionConfig before Cluster API's own webhook code, run in this
 // process and so with its feature gates at their defaults. The lab's Cluster API is shared, and keeps its own.
-func installWebhookWithoutRuntimeSDK(ctx context.Context, story *lab.Story, config *runtimev1.ExtensionConfig) {
+func installWebhookWithoutRuntimeSDK(ctx context.Context, scenario *lab.Scenario, config *runtimev1.ExtensionConfig) {
 	server := httptest.NewTLSServer(admission.WithValidator(lab.Scheme, &capiadmission.ExtensionConfig{}))
 	DeferCleanup(server.Close)
 	webhook := &admissionv1.ValidatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: story.Namespace},
+		ObjectMeta: metav1.ObjectMeta{Name: scenario.Namespace},
 		Webhooks: []admissionv1.ValidatingWebhook{{
 			Name:           "without-runtime-sdk.lab.drydock.dev",
 			ClientConfig:   admissionv1.WebhookClientConfig{URL: &server.URL, CABundle: installCertificate{server.TLS.Certificates[0]}.pem()},
@@ -198,10 +198,10 @@ func installWebhookWithoutRuntimeSDK(ctx context.Context, story *lab.Story, conf
 			AdmissionReviewVersions: []string{"v1"},
 		}},
 	}
-	Expect(story.Client.Create(ctx, webhook)).To(Succeed())
-	DeferCleanup(func(ctx context.Context) error { return story.Client.Delete(ctx, webhook) })
+	Expect(scenario.Client.Create(ctx, webhook)).To(Succeed())
+	DeferCleanup(func(ctx context.Context) error { return scenario.Client.Delete(ctx, webhook) })
 	Eventually(ctx, func(ctx context.Context) error {
-		return story.Client.Patch(ctx, config, client.RawPatch(types.MergePatchType, []byte("{}")), client.DryRunAll)
+		return scenario.Client.Patch(ctx, config, client.RawPatch(types.MergePatchType, []byte("{}")), client.DryRunAll)
 	}).Should(MatchError(ContainSubstring("denied the request")))
 }
 

@@ -26,7 +26,7 @@ var _ = Describe("The lab", Ordered, ContinueOnFailure, Label("lab"), func() {
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		cluster = must(newBareStory(ctx, "lab").NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Zone: "zone-a", Replicas: 2}}}))
+		cluster = must(newBareScenario(ctx, "lab").NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Zone: "zone-a", Replicas: 2}}}))
 		nodes = must(cluster.NodeNames(ctx))
 		recorder = must(cluster.Record(ctx))
 		Expect(cluster.Deploy(ctx,

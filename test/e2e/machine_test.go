@@ -48,12 +48,12 @@ var _ = Describe("A deleted Machine", Label("machine"), func() {
 			machine, node := next(ctx)
 			Expect(c.Deploy(ctx, lab.App{Name: "db", MinAvailable: "1", On: []string{node}})).To(Succeed())
 			c.annotate(ctx, "machine", machine.Name, theirPreDrain+"=storage")
-			Expect(c.Story.Client.Delete(ctx, machine)).To(Succeed())
-			Eventually(ctx, fetch(c.Story.Client, machine)).Should(drainedCondition(v1alpha1.WaitingForHookReason, theirPreDrain))
+			Expect(c.Scenario.Client.Delete(ctx, machine)).To(Succeed())
+			Eventually(ctx, fetch(c.Scenario.Client, machine)).Should(drainedCondition(v1alpha1.WaitingForHookReason, theirPreDrain))
 			Expect(c.Node(ctx, node)).NotTo(beCordoned())
 
 			c.annotate(ctx, "machine", machine.Name, theirPreDrain+"-")
-			Eventually(ctx, fetch(c.Story.Client, machine)).Should(drainedCondition(v1alpha1.BlockedReason, "db-0", "PodDisruptionBudget"))
+			Eventually(ctx, fetch(c.Scenario.Client, machine)).Should(drainedCondition(v1alpha1.BlockedReason, "db-0", "PodDisruptionBudget"))
 			must(c.Kubectl(ctx, "delete", "pdb", "db"))
 			c.expectGone(ctx, machine)
 			Expect(recorder.Evictions("db")).To(HaveLen(1))
@@ -64,21 +64,21 @@ var _ = Describe("A deleted Machine", Label("machine"), func() {
 			machine, node := next(ctx)
 			Expect(c.Deploy(ctx, lab.App{Name: "stuck", MinAvailable: "1", On: []string{node}})).To(Succeed())
 			c.annotate(ctx, "machine", machine.Name, theirs+"=keep")
-			Expect(lab.Update(ctx, c.Story.Client, must(c.MachineDeployment(ctx, "a")), func(d *clusterv1.MachineDeployment) {
+			Expect(lab.Update(ctx, c.Scenario.Client, must(c.MachineDeployment(ctx, "a")), func(d *clusterv1.MachineDeployment) {
 				d.Spec.Template.Spec.Deletion.NodeDrainTimeoutSeconds = new(int32(3))
 			})).To(Succeed())
-			Eventually(ctx, fetch(c.Story.Client, machine)).Should(HaveField("Spec.Deletion.NodeDrainTimeoutSeconds", HaveValue(BeEquivalentTo(3))))
+			Eventually(ctx, fetch(c.Scenario.Client, machine)).Should(HaveField("Spec.Deletion.NodeDrainTimeoutSeconds", HaveValue(BeEquivalentTo(3))))
 
-			Expect(c.Story.Client.Delete(ctx, machine)).To(Succeed())
-			Eventually(ctx, fetch(c.Story.Client, machine)).Should(And(drainedCondition(v1alpha1.TimedOutReason),
+			Expect(c.Scenario.Client.Delete(ctx, machine)).To(Succeed())
+			Eventually(ctx, fetch(c.Scenario.Client, machine)).Should(And(drainedCondition(v1alpha1.TimedOutReason),
 				haveCondition(clusterv1.MachineDeletingCondition, metav1.ConditionTrue, withReason(clusterv1.MachineDeletingWaitingForPreTerminateHookReason))))
-			Expect(fetch(c.Story.Client, machine)(ctx)).To(HaveField("Status.Deletion.NodeDrainStartTime", BeZero()), "Cluster API began no drain of its own")
+			Expect(fetch(c.Scenario.Client, machine)(ctx)).To(HaveField("Status.Deletion.NodeDrainStartTime", BeZero()), "Cluster API began no drain of its own")
 			Expect(c.Node(ctx, node)).To(beCordoned())
 			Expect(recorder.Removals("stuck")).To(BeEmpty())
 
 			must(c.Kubectl(ctx, "delete", "pdb", "stuck"))
 			c.annotate(ctx, "machine", machine.Name, theirs+"-")
-			Expect(lab.Update(ctx, c.Story.Client, must(c.MachineDeployment(ctx, "a")), func(d *clusterv1.MachineDeployment) {
+			Expect(lab.Update(ctx, c.Scenario.Client, must(c.MachineDeployment(ctx, "a")), func(d *clusterv1.MachineDeployment) {
 				d.Spec.Template.Spec.Deletion.NodeDrainTimeoutSeconds = nil
 			})).To(Succeed())
 			Eventually(ctx, c.Machines).Should(HaveEach(HaveField("Spec.Deletion.NodeDrainTimeoutSeconds", BeNil())))
@@ -88,7 +88,7 @@ var _ = Describe("A deleted Machine", Label("machine"), func() {
 			machine, node := next(ctx)
 			Expect(c.Deploy(ctx, lab.App{Name: "left", On: []string{node}})).To(Succeed())
 			c.annotate(ctx, "machine", machine.Name, clusterv1.ExcludeNodeDrainingAnnotation+"=")
-			Expect(c.Story.Client.Delete(ctx, machine)).To(Succeed())
+			Expect(c.Scenario.Client.Delete(ctx, machine)).To(Succeed())
 			c.expectGone(ctx, machine)
 			Expect(recorder.Evictions("left")).To(BeEmpty())
 		})
@@ -106,10 +106,10 @@ kind: VolumeAttachment
 metadata: {name: `+c.Namespace+`, finalizers: [disks.example/attached]}
 spec: {attacher: disks.example, nodeName: `+node+`, source: {persistentVolumeName: `+c.Namespace+`}}`))
 			must(c.Kubectl(ctx, "patch", "volumeattachment", c.Namespace, "--subresource=status", "--type=merge", "-p", `{"status":{"attached":true}}`))
-			Expect(c.Story.Client.Delete(ctx, machine)).To(Succeed())
-			Eventually(ctx, fetch(c.Story.Client, machine)).Should(haveCondition(clusterv1.MachineDeletingCondition, metav1.ConditionTrue,
+			Expect(c.Scenario.Client.Delete(ctx, machine)).To(Succeed())
+			Eventually(ctx, fetch(c.Scenario.Client, machine)).Should(haveCondition(clusterv1.MachineDeletingCondition, metav1.ConditionTrue,
 				withReason(clusterv1.MachineDeletingWaitingForVolumeDetachReason)))
-			Expect(fetch(c.Story.Client, machine)(ctx)).To(HaveField("Annotations", And(
+			Expect(fetch(c.Scenario.Client, machine)(ctx)).To(HaveField("Annotations", And(
 				HaveKey(v1alpha1.PreTerminateHookAnnotation), Not(HaveKey(clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation)))))
 
 			By("letting Cluster API reach the last gate, and a pod arrive, while drydock is down")
@@ -117,22 +117,22 @@ spec: {attacher: disks.example, nodeName: `+node+`, source: {persistentVolumeNam
 			Eventually(ctx, c.drainOf(node)).Should(Satisfy(func(d *v1alpha1.NodeDrain) bool {
 				return d.IsDrained() && d.Spec.Requests[0].Drain.Jobs == v1alpha1.JobsWait
 			}))
-			c.Story.Drydock.Kill()
+			c.Scenario.Drydock.Kill()
 			for _, object := range []string{"volumeattachment/" + c.Namespace, "pv/" + c.Namespace} {
 				must(c.Kubectl(ctx, "delete", "--wait=false", object))
 				must(c.Kubectl(ctx, "patch", object, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`))
 			}
-			Eventually(ctx, fetch(c.Story.Client, machine)).Should(HaveField("Status.Deletion.WaitForPreTerminateHookStartTime", Not(BeZero())))
+			Eventually(ctx, fetch(c.Scenario.Client, machine)).Should(HaveField("Status.Deletion.WaitForPreTerminateHookStartTime", Not(BeZero())))
 			// Cluster API drains on every pass until its cache has that time. Naming a later hook shows that it has.
 			const probe = clusterv1.PreTerminateDeleteHookAnnotationPrefix + "/probe"
 			c.annotate(ctx, "machine", machine.Name, probe+"=spec")
-			Eventually(ctx, fetch(c.Story.Client, machine)).Should(haveCondition(clusterv1.MachineDeletingCondition, metav1.ConditionTrue,
+			Eventually(ctx, fetch(c.Scenario.Client, machine)).Should(haveCondition(clusterv1.MachineDeletingCondition, metav1.ConditionTrue,
 				withReason(clusterv1.MachineDeletingWaitingForPreTerminateHookReason), withMessage(probe)))
 			c.annotate(ctx, "machine", machine.Name, probe+"-")
 			Expect(c.Deploy(ctx, lab.App{Name: "late", Kind: lab.Job, On: []string{node}})).To(Succeed())
-			Expect(c.Story.Drydock.Start(ctx)).To(Succeed())
+			Expect(c.Scenario.Drydock.Start(ctx)).To(Succeed())
 			Eventually(ctx, c.drainOf(node)).Should(HaveField("Status.Blockers", ConsistOf(HaveField("Pod", HaveSuffix("/late-0")))))
-			Consistently(ctx, fetch(c.Story.Client, machine)).Should(HaveField("Annotations", HaveKey(v1alpha1.PreTerminateHookAnnotation)))
+			Consistently(ctx, fetch(c.Scenario.Client, machine)).Should(HaveField("Annotations", HaveKey(v1alpha1.PreTerminateHookAnnotation)))
 
 			Expect(c.SetPod(ctx, "late-0", kubelet.Succeed)).To(Succeed())
 			c.expectGone(ctx, machine)
@@ -141,7 +141,7 @@ spec: {attacher: disks.example, nodeName: `+node+`, source: {persistentVolumeNam
 		It("is drained as well without a MachineDeployment or any owner", func(ctx context.Context) {
 			deleteAndExpectDrain := func(app string, machine *clusterv1.Machine) {
 				Expect(c.Deploy(ctx, lab.App{Name: app, On: []string{machine.Status.NodeRef.Name}})).To(Succeed())
-				Expect(c.Story.Client.Delete(ctx, machine)).To(Succeed())
+				Expect(c.Scenario.Client.Delete(ctx, machine)).To(Succeed())
 				c.expectGone(ctx, machine)
 				Expect(c.Proxy.Requests(proxy.Match{Subresource: "eviction", Name: app + "-0"})).To(ConsistOf(HaveField("UserAgent", HavePrefix("drydock"))))
 			}
@@ -152,13 +152,13 @@ spec: {attacher: disks.example, nodeName: `+node+`, source: {persistentVolumeNam
 			// Cluster API deletes a deleting owner's children itself, unless the owner is paused.
 			orphan := func(kind, name string) {
 				c.annotate(ctx, kind, name, clusterv1.PausedAnnotation+"=true")
-				must(c.Story.Kubectl(ctx, "delete", kind, name, "--cascade=orphan", "--wait=false"))
-				Eventually(ctx, c.Story.Kubectl).WithArguments("get", kind, name, "-o", "jsonpath={.metadata.finalizers}").ShouldNot(ContainSubstring("orphan"))
-				must(c.Story.Kubectl(ctx, "patch", kind, name, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`))
+				must(c.Scenario.Kubectl(ctx, "delete", kind, name, "--cascade=orphan", "--wait=false"))
+				Eventually(ctx, c.Scenario.Kubectl).WithArguments("get", kind, name, "-o", "jsonpath={.metadata.finalizers}").ShouldNot(ContainSubstring("orphan"))
+				must(c.Scenario.Kubectl(ctx, "patch", kind, name, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`))
 			}
 			set := metav1.GetControllerOf(machine).Name
 			orphan("machinedeployment", must(c.MachineDeployment(ctx, "a")).Name)
-			must(c.Story.Kubectl(ctx, "label", "machineset", set, clusterv1.MachineDeploymentNameLabel+"-"))
+			must(c.Scenario.Kubectl(ctx, "label", "machineset", set, clusterv1.MachineDeploymentNameLabel+"-"))
 			deleteAndExpectDrain("of-a-set", machine)
 
 			// The garbage collector deletes a child that it had not yet seen when its owner was orphaned.
@@ -181,14 +181,14 @@ spec: {attacher: disks.example, nodeName: `+node+`, source: {persistentVolumeNam
 		It("goes promptly if its Node is gone", func(ctx context.Context) {
 			machine, node := next(ctx)
 			must(c.Kubectl(ctx, "delete", "node", node))
-			Expect(c.Story.Client.Delete(ctx, machine)).To(Succeed())
+			Expect(c.Scenario.Client.Delete(ctx, machine)).To(Succeed())
 			c.expectGone(ctx, machine)
 		})
 
 		It("goes promptly if it never had a Node", func(ctx context.Context) {
 			var nodeless []clusterv1.Machine
 			Eventually(ctx, c.Machines).Should(ContainElement(And(HaveField("Status.NodeRef.Name", ""), haveOurHooks()), &nodeless))
-			Expect(c.Story.Client.Delete(ctx, &nodeless[0])).To(Succeed())
+			Expect(c.Scenario.Client.Delete(ctx, &nodeless[0])).To(Succeed())
 			c.expectGone(ctx, &nodeless[0])
 		})
 
@@ -197,28 +197,28 @@ spec: {attacher: disks.example, nodeName: `+node+`, source: {persistentVolumeNam
 			waiting, _ = next(ctx)
 			c.Proxy.Close()
 			Eventually(ctx, c.report).Should(haveCondition(v1alpha1.ObservedCondition, metav1.ConditionFalse, withReason(v1alpha1.UnreachableReason)))
-			Expect(c.Story.Client.Delete(ctx, waiting)).To(Succeed())
-			Eventually(ctx, fetch(c.Story.Client, waiting)).Should(drainedCondition(v1alpha1.NotObservedReason, clusterv1.ExcludeNodeDrainingAnnotation))
-			Consistently(ctx, fetch(c.Story.Client, waiting)).Should(haveOurHooks())
+			Expect(c.Scenario.Client.Delete(ctx, waiting)).To(Succeed())
+			Eventually(ctx, fetch(c.Scenario.Client, waiting)).Should(drainedCondition(v1alpha1.NotObservedReason, clusterv1.ExcludeNodeDrainingAnnotation))
+			Consistently(ctx, fetch(c.Scenario.Client, waiting)).Should(haveOurHooks())
 		})
 
 		It("has its nodeDrainTimeoutSeconds run while the cluster cannot be reached", func(ctx context.Context) {
 			withTimeout, _ = next(ctx)
-			set := &clusterv1.MachineSet{ObjectMeta: c.Story.Meta(metav1.GetControllerOf(withTimeout).Name)}
+			set := &clusterv1.MachineSet{ObjectMeta: c.Scenario.Meta(metav1.GetControllerOf(withTimeout).Name)}
 			c.annotate(ctx, "machineset", set.Name, clusterv1.PausedAnnotation+"=true")
-			Eventually(ctx, fetch(c.Story.Client, set)).Should(haveCondition(clusterv1.PausedCondition, metav1.ConditionTrue), "or it would undo the edit")
-			Expect(lab.Update(ctx, c.Story.Client, withTimeout, func(m *clusterv1.Machine) { m.Spec.Deletion.NodeDrainTimeoutSeconds = new(int32(2)) })).To(Succeed())
-			Expect(c.Story.Client.Delete(ctx, withTimeout)).To(Succeed())
+			Eventually(ctx, fetch(c.Scenario.Client, set)).Should(haveCondition(clusterv1.PausedCondition, metav1.ConditionTrue), "or it would undo the edit")
+			Expect(lab.Update(ctx, c.Scenario.Client, withTimeout, func(m *clusterv1.Machine) { m.Spec.Deletion.NodeDrainTimeoutSeconds = new(int32(2)) })).To(Succeed())
+			Expect(c.Scenario.Client.Delete(ctx, withTimeout)).To(Succeed())
 			Eventually(ctx, c.Machines).WithPolling(time.Second).ShouldNot(ContainElement(And(HaveField("Name", withTimeout.Name), haveOurHooks())))
-			Expect(fetch(c.Story.Client, waiting)(ctx)).To(haveOurHooks())
+			Expect(fetch(c.Scenario.Client, waiting)(ctx)).To(haveOurHooks())
 		})
 
 		It("loses our hooks at once when its Cluster is deleted, and keeps other owners'", func(ctx context.Context) {
 			const theirs = clusterv1.PreTerminateDeleteHookAnnotationPrefix + "/backup"
 			c.annotate(ctx, "machine", waiting.Name, theirs+"=backup")
-			Expect(c.Story.Client.Delete(ctx, must(c.Get(ctx)))).To(Succeed())
+			Expect(c.Scenario.Client.Delete(ctx, must(c.Get(ctx)))).To(Succeed())
 			Eventually(ctx, c.Machines).Should(HaveEach(HaveField("Annotations", Not(HaveKey(HaveSuffix("/drydock"))))))
-			Expect(fetch(c.Story.Client, waiting)(ctx)).To(HaveField("Annotations", HaveKey(theirs)))
+			Expect(fetch(c.Scenario.Client, waiting)(ctx)).To(HaveField("Annotations", HaveKey(theirs)))
 		})
 	})
 })

@@ -20,8 +20,8 @@ import (
 
 // maintenanceDesk is where an operator files NodeMaintenances for one cluster.
 type maintenanceDesk struct {
-	story   *lab.Story
-	cluster *lab.Cluster
+	scenario *lab.Scenario
+	cluster  *lab.Cluster
 }
 
 // file creates a maintenance, in stage Drain unless the spec says otherwise. It is deleted when the spec ends.
@@ -33,8 +33,8 @@ func (d *maintenanceDesk) file(ctx context.Context, name string, spec v1alpha1.N
 	if spec.Stage == "" {
 		spec.Stage = v1alpha1.StageDrain
 	}
-	m := &v1alpha1.NodeMaintenance{ObjectMeta: d.story.Meta(name), Spec: spec}
-	Expect(d.story.Client.Create(ctx, m)).To(Succeed())
+	m := &v1alpha1.NodeMaintenance{ObjectMeta: d.scenario.Meta(name), Spec: spec}
+	Expect(d.scenario.Client.Create(ctx, m)).To(Succeed())
 	DeferCleanup(d.remove, m)
 	return m
 }
@@ -42,12 +42,12 @@ func (d *maintenanceDesk) file(ctx context.Context, name string, spec v1alpha1.N
 // remove deletes a maintenance and waits until it is gone.
 func (d *maintenanceDesk) remove(ctx context.Context, m *v1alpha1.NodeMaintenance) {
 	GinkgoHelper()
-	Expect(client.IgnoreNotFound(d.story.Client.Delete(ctx, m))).To(Succeed())
-	Eventually(ctx, func() error { _, err := fetch(d.story.Client, m)(ctx); return err }).Should(Satisfy(apierrors.IsNotFound))
+	Expect(client.IgnoreNotFound(d.scenario.Client.Delete(ctx, m))).To(Succeed())
+	Eventually(ctx, func() error { _, err := fetch(d.scenario.Client, m)(ctx); return err }).Should(Satisfy(apierrors.IsNotFound))
 }
 
 func (d *maintenanceDesk) edit(ctx context.Context, m *v1alpha1.NodeMaintenance, edit func(*v1alpha1.NodeMaintenanceSpec)) error {
-	return lab.Update(ctx, d.story.Client, m, func(m *v1alpha1.NodeMaintenance) { edit(&m.Spec) })
+	return lab.Update(ctx, d.scenario.Client, m, func(m *v1alpha1.NodeMaintenance) { edit(&m.Spec) })
 }
 
 func (d *maintenanceDesk) setStage(ctx context.Context, m *v1alpha1.NodeMaintenance, stage v1alpha1.Stage) {
@@ -60,7 +60,7 @@ func (d *maintenanceDesk) await(ctx context.Context, m *v1alpha1.NodeMaintenance
 	GinkgoHelper()
 	var seen *v1alpha1.NodeMaintenance
 	Eventually(ctx, func() (_ *v1alpha1.NodeMaintenance, err error) {
-		seen, err = fetch(d.story.Client, m)(ctx)
+		seen, err = fetch(d.scenario.Client, m)(ctx)
 		return seen, err
 	}).Should(And(HaveField("Status.ObservedGeneration", m.Generation), And(matchers...)))
 	return seen.Status
@@ -68,7 +68,7 @@ func (d *maintenanceDesk) await(ctx context.Context, m *v1alpha1.NodeMaintenance
 
 func (d *maintenanceDesk) handBack(ctx context.Context, m *v1alpha1.NodeMaintenance, node string) {
 	GinkgoHelper()
-	must(d.story.Kubectl(ctx, "annotate", "nodedrain", v1alpha1.NodeDrainName(d.cluster.Name, node), v1alpha1.DoneAnnotation+"="+m.Name))
+	must(d.scenario.Kubectl(ctx, "annotate", "nodedrain", v1alpha1.NodeDrainName(d.cluster.Name, node), v1alpha1.DoneAnnotation+"="+m.Name))
 }
 
 func (d *maintenanceDesk) cordoned(ctx context.Context) ([]string, error) {
@@ -84,7 +84,7 @@ func (d *maintenanceDesk) cordoned(ctx context.Context) ([]string, error) {
 
 func (d *maintenanceDesk) drains(ctx context.Context) ([]v1alpha1.NodeDrain, error) {
 	var list v1alpha1.NodeDrainList
-	err := d.story.Client.List(ctx, &list, client.InNamespace(d.story.Namespace))
+	err := d.scenario.Client.List(ctx, &list, client.InNamespace(d.scenario.Namespace))
 	return list.Items, err
 }
 
@@ -125,8 +125,8 @@ var _ = Describe("A NodeMaintenance", Ordered, ContinueOnFailure, Label("mainten
 	)
 
 	BeforeAll(func(ctx context.Context) {
-		desk.story = newStory(ctx, "maintenance")
-		desk.cluster = must(desk.story.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{
+		desk.scenario = newScenario(ctx, "maintenance")
+		desk.cluster = must(desk.scenario.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{
 			{Name: "a", Zone: "zone-a", Replicas: 2}, {Name: "b", Zone: "zone-b", Replicas: 1}, {Name: "locked", Zone: "zone-b", Replicas: 1},
 		}}))
 		a, b, locked = must(desk.cluster.NodeNames(ctx, "a")), must(desk.cluster.NodeNames(ctx, "b")), must(desk.cluster.NodeNames(ctx, "locked"))
@@ -135,7 +135,7 @@ var _ = Describe("A NodeMaintenance", Ordered, ContinueOnFailure, Label("mainten
 			lab.App{Name: "db", On: locked, MinAvailable: "1"},
 		)).To(Succeed())
 		// The policy allows everything at once, so that what limits a maintenance is its own.
-		Expect(desk.story.Client.Create(ctx, &v1alpha1.MaintenancePolicy{ObjectMeta: desk.story.Meta("generous"), Spec: v1alpha1.MaintenancePolicySpec{
+		Expect(desk.scenario.Client.Create(ctx, &v1alpha1.MaintenancePolicy{ObjectMeta: desk.scenario.Meta("generous"), Spec: v1alpha1.MaintenancePolicySpec{
 			MaintenanceRules: v1alpha1.MaintenanceRules{Budgets: []v1alpha1.Budget{{MaxDraining: new(intstr.FromString("100%"))}}},
 		}})).To(Succeed())
 	})
@@ -160,7 +160,7 @@ var _ = Describe("A NodeMaintenance", Ordered, ContinueOnFailure, Label("mainten
 		Expect(recorder.Removals()).To(BeEmpty())
 
 		desk.setStage(ctx, m, v1alpha1.StageDrain)
-		must(desk.story.Kubectl(ctx, "wait", "--for=condition=Drained", "--timeout=2m", "nodemaintenance/rewire"))
+		must(desk.scenario.Kubectl(ctx, "wait", "--for=condition=Drained", "--timeout=2m", "nodemaintenance/rewire"))
 		Expect(desk.cluster.PodsOn(ctx, a[0])).To(BeEmpty())
 		Expect(desk.cluster.PodsOn(ctx, a[1])).To(BeEmpty())
 		Expect(recorder.Evictions()).To(HaveExactElements(
@@ -211,13 +211,13 @@ var _ = Describe("A NodeMaintenance", Ordered, ContinueOnFailure, Label("mainten
 	It("shares a node with another, and neither loses Drained when the other comes or goes", func(ctx context.Context) {
 		first := desk.file(ctx, "first", v1alpha1.NodeMaintenanceSpec{NodeNames: a[:1]})
 		desk.await(ctx, first, maintenanceDrained())
-		settled := must(fetch(desk.story.Client, first)(ctx))
+		settled := must(fetch(desk.scenario.Client, first)(ctx))
 
 		second := desk.file(ctx, "second", v1alpha1.NodeMaintenanceSpec{NodeNames: a[:1]})
 		desk.await(ctx, second, maintenanceDrained())
 		desk.remove(ctx, second)
 		Consistently(ctx, desk.cordoned, "1s").Should(ConsistOf(a[0]))
-		Expect(fetch(desk.story.Client, first)(ctx)).To(HaveField("ResourceVersion", settled.ResourceVersion))
+		Expect(fetch(desk.scenario.Client, first)(ctx)).To(HaveField("ResourceVersion", settled.ResourceVersion))
 
 		By("ending in the other order")
 		third := desk.file(ctx, "third", v1alpha1.NodeMaintenanceSpec{NodeNames: a[:1]})
@@ -244,12 +244,12 @@ var _ = Describe("A NodeMaintenance", Ordered, ContinueOnFailure, Label("mainten
 		Expect(desk.cluster.SetNode(ctx, a[0], kubelet.Healthy)).To(Succeed())
 		rolled := desk.await(ctx, m, maintenanceDrained(), HaveField("Status.Counts", v1alpha1.NodeCounts{Selected: 2, Drained: 1, Done: 1}))
 
-		Expect(lab.Update(ctx, desk.story.Client, m, func(m *v1alpha1.NodeMaintenance) { m.Annotations, m.Finalizers = nil, nil })).To(Succeed())
+		Expect(lab.Update(ctx, desk.scenario.Client, m, func(m *v1alpha1.NodeMaintenance) { m.Annotations, m.Finalizers = nil, nil })).To(Succeed())
 		desk.await(ctx, m, HaveField("Finalizers", HaveLen(1)), HaveField("Status.StartedAt", rolled.StartedAt))
 		desk.handBack(ctx, m, a[1])
 		desk.await(ctx, m, maintenanceDrained(), maintenanceIn(v1alpha1.MaintenanceDone))
 		Eventually(ctx, desk.drains).Should(BeEmpty())
-		Expect(desk.story.Kubectl(ctx, "events", "--for", "nodemaintenance/rolling")).To(And(ContainSubstring("Started"), ContainSubstring("Overdue")))
+		Expect(desk.scenario.Kubectl(ctx, "events", "--for", "nodemaintenance/rolling")).To(And(ContainSubstring("Started"), ContainSubstring("Overdue")))
 	})
 
 	It("gives up on a node after its timeout, goes on with the rest, and does not call that Drained", func(ctx context.Context) {
@@ -283,13 +283,13 @@ var _ = Describe("A NodeMaintenance", Ordered, ContinueOnFailure, Label("mainten
 	})
 
 	It("waits out a freeze, and says so", func(ctx context.Context) {
-		must(desk.story.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: frozen}, spec: {clusterSelector: {},
+		must(desk.scenario.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: frozen}, spec: {clusterSelector: {},
 			freezes: [{from: "2020-01-01T00:00:00Z", until: "2100-01-01T00:00:00Z", reason: audit}]}}`))
-		Eventually(ctx, fetch(desk.story.Client, &v1alpha1.ClusterMaintenance{ObjectMeta: desk.story.Meta(desk.cluster.Name)})).
+		Eventually(ctx, fetch(desk.scenario.Client, &v1alpha1.ClusterMaintenance{ObjectMeta: desk.scenario.Meta(desk.cluster.Name)})).
 			Should(HaveField("Status.Policies", ContainElement("frozen")))
 		m := desk.file(ctx, "chilly", v1alpha1.NodeMaintenanceSpec{NodeNames: a[:1]})
 		desk.await(ctx, m, maintenanceBlocked(v1alpha1.FreezeReason, "audit"))
-		must(desk.story.Kubectl(ctx, "delete", "maintenancepolicy", "frozen"))
+		must(desk.scenario.Kubectl(ctx, "delete", "maintenancepolicy", "frozen"))
 		desk.await(ctx, m, maintenanceDrained(), haveCondition(v1alpha1.BlockedCondition, metav1.ConditionFalse))
 	})
 

@@ -72,15 +72,15 @@ func manifestCandidates(document map[string]any) []*unstructured.Unstructured {
 }
 
 // manifestApply has the API server try a document, and refuse fields that it does not know.
-func manifestApply(ctx context.Context, story *lab.Story, text string) error {
+func manifestApply(ctx context.Context, scenario *lab.Scenario, text string) error {
 	var document map[string]any
 	if err := yaml.UnmarshalStrict([]byte(text), &document); err != nil || document == nil {
 		return err
 	}
 	var errs []error
 	for _, o := range manifestCandidates(document) {
-		o.SetNamespace(story.Namespace)
-		err := story.Client.Create(ctx, o, client.DryRunAll, client.FieldValidation("Strict"))
+		o.SetNamespace(scenario.Namespace)
+		err := scenario.Client.Create(ctx, o, client.DryRunAll, client.FieldValidation("Strict"))
 		// An object is found to exist, as another spec's, only after it has been found valid.
 		if client.IgnoreAlreadyExists(err) == nil {
 			return nil
@@ -92,8 +92,8 @@ func manifestApply(ctx context.Context, story *lab.Story, text string) error {
 
 var _ = Describe("The manifests in the manual, the examples and the samples", Label("manifests"), func() {
 	It("are accepted by the API server", func(ctx context.Context) {
-		story := newBareStory(ctx, "manifests")
-		Expect(manifestApply(ctx, story, "drain: {timeuot: 5m}")).To(MatchError(ContainSubstring(`unknown field "spec.drain.timeuot"`)))
+		scenario := newBareScenario(ctx, "manifests")
+		Expect(manifestApply(ctx, scenario, "drain: {timeuot: 5m}")).To(MatchError(ContainSubstring(`unknown field "spec.drain.timeuot"`)))
 
 		var applied, refused []string
 		checkout := os.DirFS(theLab.Root)
@@ -110,7 +110,7 @@ var _ = Describe("The manifests in the manual, the examples and the samples", La
 					if strings.TrimSpace(document) == "" {
 						continue
 					}
-					if err := manifestApply(ctx, story, document); err != nil {
+					if err := manifestApply(ctx, scenario, document); err != nil {
 						refused = append(refused, path+":\n"+document+err.Error())
 					}
 					applied = append(applied, path)

@@ -26,7 +26,7 @@ import (
 // first the source and then the target, each time with a drydock process of its own.
 var _ = Describe("clusterctl move in the middle of a maintenance", Ordered, Label("move"), func() {
 	var (
-		story       *lab.Story
+		scenario    *lab.Scenario
 		cluster     *lab.Cluster
 		elsewhere   lab.API
 		maintenance *v1alpha1.NodeMaintenance
@@ -37,7 +37,7 @@ var _ = Describe("clusterctl move in the middle of a maintenance", Ordered, Labe
 	)
 	move := func(ctx context.Context, from, to lab.API) {
 		GinkgoHelper()
-		must(release.Run(ctx, "clusterctl", "move", "--namespace", story.Namespace, "--kubeconfig", from.Kubeconfig, "--to-kubeconfig", to.Kubeconfig))
+		must(release.Run(ctx, "clusterctl", "move", "--namespace", scenario.Namespace, "--kubeconfig", from.Kubeconfig, "--to-kubeconfig", to.Kubeconfig))
 	}
 	havePhase := func(node string, phase v1alpha1.NodePhase) OmegaMatcher {
 		return HaveField("Status.Nodes", ContainElement(And(HaveField("Name", node), HaveField("Phase", phase))))
@@ -48,8 +48,8 @@ var _ = Describe("clusterctl move in the middle of a maintenance", Ordered, Labe
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		story = newStory(ctx, "move")
-		cluster = must(story.NewCluster(ctx, lab.ClusterSpec{NoClusterClass: true, Groups: []lab.Group{{Name: "a", Replicas: 3}}}))
+		scenario = newScenario(ctx, "move")
+		cluster = must(scenario.NewCluster(ctx, lab.ClusterSpec{NoClusterClass: true, Groups: []lab.Group{{Name: "a", Replicas: 3}}}))
 		elsewhere = spareManagementAPI(ctx)
 		nodes := must(cluster.NodeNames(ctx, "a"))
 		drained, blocked, waiting = nodes[0], nodes[1], nodes[2]
@@ -58,35 +58,35 @@ var _ = Describe("clusterctl move in the middle of a maintenance", Ordered, Labe
 			lab.App{Name: "cache", Replicas: 2, On: []string{waiting}, MinAvailable: "2"},
 		)).To(Succeed())
 
-		must(story.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: all}, spec: {clusterSelector: {}, budgets: [{maxDraining: 1}]}}`))
+		must(scenario.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: all}, spec: {clusterSelector: {}, budgets: [{maxDraining: 1}]}}`))
 		maintenance = &v1alpha1.NodeMaintenance{
-			ObjectMeta: story.Meta("rewire"),
+			ObjectMeta: scenario.Meta("rewire"),
 			Spec:       v1alpha1.NodeMaintenanceSpec{ClusterName: cluster.Name, NodeNames: nodes, Stage: v1alpha1.StageDrain},
 		}
-		Expect(story.Client.Create(ctx, maintenance)).To(Succeed())
-		Eventually(ctx, fetch(story.Client, maintenance)).Should(beMidway())
+		Expect(scenario.Client.Create(ctx, maintenance)).To(Succeed())
+		Eventually(ctx, fetch(scenario.Client, maintenance)).Should(beMidway())
 		Eventually(ctx, cluster.MachineOf).WithArguments(drained).Should(HaveField("Annotations", HaveKey(clusterv1.MachineSkipRemediationAnnotation)))
-		startedAt = must(fetch(story.Client, maintenance)(ctx)).Status.StartedAt
+		startedAt = must(fetch(scenario.Client, maintenance)(ctx)).Status.StartedAt
 		history = watchMoveHistory(ctx, cluster)
 	})
 
 	It("takes drydock's objects along, and the source gives no node back", func(ctx context.Context) {
-		move(ctx, story.API, elsewhere)
+		move(ctx, scenario.API, elsewhere)
 
 		const kinds = "maintenancepolicies,nodemaintenances.drydock.dev,nodedrains"
-		Expect(strings.Fields(must(elsewhere.Kubectl(ctx, "get", kinds, "--namespace", story.Namespace, "--output=name")))).To(HaveLen(1 + 1 + 3))
-		Eventually(ctx, story.Kubectl).WithArguments("get", "drydock", "--output=name").Should(BeEmpty())
+		Expect(strings.Fields(must(elsewhere.Kubectl(ctx, "get", kinds, "--namespace", scenario.Namespace, "--output=name")))).To(HaveLen(1 + 1 + 3))
+		Eventually(ctx, scenario.Kubectl).WithArguments("get", "drydock", "--output=name").Should(BeEmpty())
 		Consistently(ctx, cluster.Node).WithArguments(drained).Should(beCordoned())
 		Expect(history.Changes()).To(BeEmpty())
 	})
 
 	It("is carried on by the target, from where it was", func(ctx context.Context) {
-		story.Drydock.Stop()
-		Expect(story.Drydock.Start(ctx)).To(Succeed())
-		moveMarkProvisioned(ctx, elsewhere, story.Namespace)
-		move(ctx, elsewhere, story.API)
+		scenario.Drydock.Stop()
+		Expect(scenario.Drydock.Start(ctx)).To(Succeed())
+		moveMarkProvisioned(ctx, elsewhere, scenario.Namespace)
+		move(ctx, elsewhere, scenario.API)
 
-		Eventually(ctx, fetch(story.Client, maintenance)).Should(And(beMidway(), HaveField("Status.StartedAt", Equal(startedAt))))
+		Eventually(ctx, fetch(scenario.Client, maintenance)).Should(And(beMidway(), HaveField("Status.StartedAt", Equal(startedAt))))
 		Eventually(ctx, cluster.Get).Should(haveCondition(v1alpha1.CAPIRolloutHeldCondition, metav1.ConditionTrue, withReason(v1alpha1.MaintenanceReason)))
 		Eventually(ctx, cluster.MachineOf).WithArguments(drained).Should(HaveField("Annotations", HaveKey(clusterv1.MachineSkipRemediationAnnotation)))
 		Expect(history.Changes()).To(BeEmpty())
@@ -94,12 +94,12 @@ var _ = Describe("clusterctl move in the middle of a maintenance", Ordered, Labe
 		for _, app := range []string{"db", "cache"} {
 			Expect(cluster.Client.Delete(ctx, &policyv1.PodDisruptionBudget{ObjectMeta: cluster.Meta(app)})).To(Succeed())
 		}
-		must(story.Kubectl(ctx, "wait", "--for=condition=Drained", "--timeout=2m", "nodemaintenances.drydock.dev/rewire"))
+		must(scenario.Kubectl(ctx, "wait", "--for=condition=Drained", "--timeout=2m", "nodemaintenances.drydock.dev/rewire"))
 		Eventually(history.Changes).Should(ConsistOf(waiting + " cordoned"))
 	})
 
 	It("ends in the target as it would have in the source", func(ctx context.Context) {
-		Expect(story.Client.Delete(ctx, maintenance)).To(Succeed())
+		Expect(scenario.Client.Delete(ctx, maintenance)).To(Succeed())
 		for _, node := range []string{drained, blocked, waiting} {
 			Eventually(ctx, cluster.Node).WithArguments(node).Should(And(Not(beCordoned()), Not(haveTaint(v1alpha1.MaintenanceTaint))))
 			Eventually(ctx, cluster.MachineOf).WithArguments(node).ShouldNot(HaveField("Annotations", HaveKey(clusterv1.MachineSkipRemediationAnnotation)))

@@ -58,8 +58,8 @@ var _ = Describe("A dry run", Ordered, ContinueOnFailure, Label("plan"), func() 
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		desk.story = newStory(ctx, "plan")
-		desk.cluster = must(desk.story.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{
+		desk.scenario = newScenario(ctx, "plan")
+		desk.cluster = must(desk.scenario.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{
 			{Name: "a", Zone: "zone-a", Replicas: 1}, {Name: "b", Zone: "zone-b", Replicas: 2}, {Name: "gpu", Zone: "zone-c", Replicas: 1},
 		}}))
 		a, b = must(desk.cluster.NodeNames(ctx, "a")), must(desk.cluster.NodeNames(ctx, "b"))
@@ -107,8 +107,8 @@ var _ = Describe("A dry run", Ordered, ContinueOnFailure, Label("plan"), func() 
 
 		Expect(desk.cluster.Proxy.Requests(proxy.Match{UserAgent: "drydock"})).NotTo(BeEmpty())
 		Expect(desk.cluster.Proxy.Requests(proxy.Match{UserAgent: "drydock", Writes: true})).To(BeEmpty())
-		Expect(desk.story.Drydock.Proxy.Requests(proxy.Match{Writes: true})).To(HaveEach(HaveField("Resource", BeElementOf("nodemaintenances", "events"))))
-		Expect(desk.story.Kubectl(ctx, "get", "drydock", "--output=name")).To(Equal("nodemaintenance.drydock.dev/ranking\n"))
+		Expect(desk.scenario.Drydock.Proxy.Requests(proxy.Match{Writes: true})).To(HaveEach(HaveField("Resource", BeElementOf("nodemaintenances", "events"))))
+		Expect(desk.scenario.Kubectl(ctx, "get", "drydock", "--output=name")).To(Equal("nodemaintenance.drydock.dev/ranking\n"))
 	})
 
 	It("predicts what the drain and the scheduler then do", func(ctx context.Context) {
@@ -151,9 +151,9 @@ var _ = Describe("A dry run", Ordered, ContinueOnFailure, Label("plan"), func() 
 		Expect(nodeNames(desk.await(ctx, m, maintenanceBlocked(v1alpha1.MaxDrainingReason)))).To(Equal(chosen))
 
 		By("making the other node the better one while drydock is down")
-		desk.story.Drydock.Kill()
+		desk.scenario.Drydock.Kill()
 		Expect(desk.cluster.Deploy(ctx, lab.App{Name: "fragile", Kind: lab.BarePods, Replicas: 5, On: chosen})).To(Succeed())
-		Expect(desk.story.Drydock.Start(ctx)).To(Succeed())
+		Expect(desk.scenario.Drydock.Start(ctx)).To(Succeed())
 		now := desk.file(ctx, "second-opinion", v1alpha1.NodeMaintenanceSpec{NodeSelector: m.Spec.NodeSelector, Count: 1, Stage: v1alpha1.StageIdle})
 		Expect(nodeNames(desk.await(ctx, now, planned))).To(Equal(slices.DeleteFunc(slices.Clone(b), func(name string) bool { return name == chosen[0] })))
 

@@ -32,30 +32,30 @@ type pluginUser struct {
 	proxy *proxy.Proxy
 }
 
-// newPluginUser returns a user who has exactly one shipped role: in the story's namespace, or everywhere.
-func newPluginUser(ctx context.Context, story *lab.Story, role string, everywhere bool) pluginUser {
+// newPluginUser returns a user who has exactly one shipped role: in the scenario's namespace, or everywhere.
+func newPluginUser(ctx context.Context, scenario *lab.Scenario, role string, everywhere bool) pluginUser {
 	GinkgoHelper()
-	name := story.Namespace + "-" + role
+	name := scenario.Namespace + "-" + role
 	shipped := &rbacv1.ClusterRole{}
 	Expect(yaml.UnmarshalStrict(must(os.ReadFile(filepath.Join(theLab.Root, "config", "rbac", role+"_role.yaml"))), shipped)).To(Succeed())
 	shipped.Name = name
 	subjects, ref := []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: name}}, rbacv1.RoleRef{Kind: "ClusterRole", Name: name}
-	var binding client.Object = &rbacv1.RoleBinding{ObjectMeta: story.Meta(name), Subjects: subjects, RoleRef: ref}
+	var binding client.Object = &rbacv1.RoleBinding{ObjectMeta: scenario.Meta(name), Subjects: subjects, RoleRef: ref}
 	if everywhere {
 		binding = &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: name}, Subjects: subjects, RoleRef: ref}
 	}
 	for _, object := range []client.Object{shipped, binding} {
-		Expect(story.Client.Create(ctx, object)).To(Succeed())
-		DeferCleanup(func(ctx context.Context) { Expect(story.Client.Delete(ctx, object)).To(Succeed()) })
+		Expect(scenario.Client.Create(ctx, object)).To(Succeed())
+		DeferCleanup(func(ctx context.Context) { Expect(scenario.Client.Delete(ctx, object)).To(Succeed()) })
 	}
 
-	config := rest.CopyConfig(story.Config)
+	config := rest.CopyConfig(scenario.Config)
 	config.Impersonate.UserName = name
-	user := pluginUser{kubeconfig: filepath.Join(story.Dir, role+".kubeconfig"), proxy: must(proxy.New(config))}
+	user := pluginUser{kubeconfig: filepath.Join(scenario.Dir, role+".kubeconfig"), proxy: must(proxy.New(config))}
 	DeferCleanup(user.proxy.Close)
-	Expect(os.WriteFile(user.kubeconfig, must(user.proxy.Kubeconfig(story.Namespace)), 0o600)).To(Succeed())
+	Expect(os.WriteFile(user.kubeconfig, must(user.proxy.Kubeconfig(scenario.Namespace)), 0o600)).To(Succeed())
 	Eventually(ctx, must(client.New(config, client.Options{Scheme: lab.Scheme})).List).
-		WithArguments(&v1alpha1.NodeDrainList{}, client.InNamespace(story.Namespace)).Should(Succeed(), "the binding takes effect")
+		WithArguments(&v1alpha1.NodeDrainList{}, client.InNamespace(scenario.Namespace)).Should(Succeed(), "the binding takes effect")
 	return user
 }
 

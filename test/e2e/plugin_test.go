@@ -26,7 +26,7 @@ import (
 
 var _ = Describe("kubectl drydock", Ordered, Label("plugin"), func() {
 	var (
-		story            *lab.Story
+		scenario         *lab.Scenario
 		cluster          *lab.Cluster
 		recorder         *lab.Recorder
 		viewer, operator pluginUser
@@ -35,19 +35,19 @@ var _ = Describe("kubectl drydock", Ordered, Label("plugin"), func() {
 	)
 	maintenances := func(ctx context.Context) ([]v1alpha1.NodeMaintenance, error) {
 		list := &v1alpha1.NodeMaintenanceList{}
-		err := story.Client.List(ctx, list, client.InNamespace(story.Namespace))
+		err := scenario.Client.List(ctx, list, client.InNamespace(scenario.Namespace))
 		return list.Items, err
 	}
 	summary := func(ctx context.Context) (*v1alpha1.ClusterMaintenance, error) {
-		return fetch(story.Client, &v1alpha1.ClusterMaintenance{ObjectMeta: story.Meta(cluster.Name)})(ctx)
+		return fetch(scenario.Client, &v1alpha1.ClusterMaintenance{ObjectMeta: scenario.Meta(cluster.Name)})(ctx)
 	}
 	why := func(ctx context.Context, target string) string { return viewer.run(ctx, 0, "why", target) }
 
 	BeforeAll(func(ctx context.Context) {
-		story = newBareStory(ctx, "plugin")
-		must(story.StartDrydock(ctx, lab.DrydockOptions{Flags: []string{"--callback-allowed-hosts=localhost"}}))
-		viewer, operator = newPluginUser(ctx, story, "viewer", true), newPluginUser(ctx, story, "operator", false)
-		cluster = must(story.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 3}}}))
+		scenario = newBareScenario(ctx, "plugin")
+		must(scenario.StartDrydock(ctx, lab.DrydockOptions{Flags: []string{"--callback-allowed-hosts=localhost"}}))
+		viewer, operator = newPluginUser(ctx, scenario, "viewer", true), newPluginUser(ctx, scenario, "operator", false)
+		cluster = must(scenario.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 3}}}))
 		nodes := must(cluster.NodeNames(ctx))
 		web, db, spare = nodes[0], nodes[1], nodes[2]
 		Expect(cluster.Deploy(ctx,
@@ -92,15 +92,15 @@ var _ = Describe("kubectl drydock", Ordered, Label("plugin"), func() {
 		Expect(recorder.MaxCordoned()).To(BeZero())
 
 		By("a manifest having the wrong cluster")
-		typo := &v1alpha1.NodeMaintenance{ObjectMeta: story.Meta("typo"), Spec: v1alpha1.NodeMaintenanceSpec{ClusterName: "dev", NodeNames: []string{web}}}
-		Expect(story.Client.Create(ctx, typo)).To(Succeed())
+		typo := &v1alpha1.NodeMaintenance{ObjectMeta: scenario.Meta("typo"), Spec: v1alpha1.NodeMaintenanceSpec{ClusterName: "dev", NodeNames: []string{web}}}
+		Expect(scenario.Client.Create(ctx, typo)).To(Succeed())
 		Eventually(ctx, why).WithArguments(typo.Name).Should(ContainSubstring("Cluster dev"))
-		Expect(story.Client.Delete(ctx, typo)).To(Succeed())
+		Expect(scenario.Client.Delete(ctx, typo)).To(Succeed())
 	})
 
 	It("gives a viewer no way to drain, and an operator none to uninstall", func(ctx context.Context) {
 		Expect(viewer.run(ctx, 1, "drain", web)).To(ContainSubstring("forbidden"))
-		Expect(operator.run(ctx, 1, "uninstall", "--dry-run", "-n", story.Namespace)).To(ContainSubstring("forbidden"))
+		Expect(operator.run(ctx, 1, "uninstall", "--dry-run", "-n", scenario.Namespace)).To(ContainSubstring("forbidden"))
 	})
 
 	It("rolls through two nodes with kubectl drain's flags, across a lost connection", func(ctx context.Context) {
@@ -130,11 +130,11 @@ var _ = Describe("kubectl drydock", Ordered, Label("plugin"), func() {
 	})
 
 	It("holds, overrides and releases", func(ctx context.Context) {
-		Expect(story.Client.Create(ctx, &v1alpha1.MaintenancePolicy{ObjectMeta: story.Meta("all")})).To(Succeed())
+		Expect(scenario.Client.Create(ctx, &v1alpha1.MaintenancePolicy{ObjectMeta: scenario.Meta("all")})).To(Succeed())
 		Expect(viewer.run(ctx, 1, "hold", cluster.Name)).To(ContainSubstring("forbidden"))
 		operator.run(ctx, 0, "hold", cluster.Name, "--reason", "incident")
 		Eventually(ctx, summary).Should(haveCondition("RolloutHeld", metav1.ConditionTrue, withReason("Manual")))
-		Expect(viewer.run(ctx, 0, "status", "-A")).To(MatchRegexp(`%s +prod +Held \(Manual\)`, story.Namespace))
+		Expect(viewer.run(ctx, 0, "status", "-A")).To(MatchRegexp(`%s +prod +Held \(Manual\)`, scenario.Namespace))
 		Expect(why(ctx, cluster.Name)).To(pluginSays("incident", "kubectl drydock release prod"))
 
 		operator.run(ctx, 0, "override", cluster.Name, "--for", "2h")
@@ -152,7 +152,7 @@ var _ = Describe("kubectl drydock", Ordered, Label("plugin"), func() {
 	It("leaves a blocked drain running after Ctrl-C and after its timeout", func(ctx context.Context) {
 		drain := operator.start("drain", db, "--name", "rewire", "--reason", "new switches")
 		Eventually(ctx, drain).Should(gbytes.Say("/db-0"))
-		Expect(pluginExit(ctx, drain.Interrupt(), 130)).To(pluginSays("the drain goes on", "kubectl drydock drain --name rewire -n "+story.Namespace))
+		Expect(pluginExit(ctx, drain.Interrupt(), 130)).To(pluginSays("the drain goes on", "kubectl drydock drain --name rewire -n "+scenario.Namespace))
 		Expect(operator.run(ctx, 3, "drain", "--name", "rewire", "--wait-timeout", "1s")).To(ContainSubstring("--wait-timeout"))
 
 		Expect(operator.run(ctx, 3, "drain", db, "--name", "hasty", "--timeout", "1s")).To(ContainSubstring("it stays cordoned"))
@@ -173,7 +173,7 @@ var _ = Describe("kubectl drydock", Ordered, Label("plugin"), func() {
 		Eventually(ctx, func() []lab.Removal { return recorder.Removals("db") }).Should(HaveExactElements(HaveField("Evicted", false)))
 		Eventually(ctx, func(ctx context.Context) ([]eventsv1.Event, error) {
 			events := &eventsv1.EventList{}
-			err := story.Client.List(ctx, events, client.InNamespace(story.Namespace))
+			err := scenario.Client.List(ctx, events, client.InNamespace(scenario.Namespace))
 			return events.Items, err
 		}).Should(ContainElement(And(withReason("Forced"), HaveField("Regarding.Kind", "NodeDrain"), HaveField("Note", ContainSubstring("/db-0")))))
 		Eventually(ctx, why).WithArguments(db).Should(And(ContainSubstring("/queue-0"), Not(ContainSubstring("/db-0"))))
@@ -183,13 +183,13 @@ var _ = Describe("kubectl drydock", Ordered, Label("plugin"), func() {
 	It("completes names, also when kubectl asks", func(ctx context.Context) {
 		Expect(operator.run(ctx, 0, "__complete", "cancel", "")).To(HavePrefix("rewire\n:4"))
 		Expect(operator.run(ctx, 0, "__complete", "force", "")).To(HavePrefix(cluster.Namespace + "/queue-0\n:4"))
-		link := filepath.Join(story.Dir, "kubectl_complete-drydock")
+		link := filepath.Join(scenario.Dir, "kubectl_complete-drydock")
 		Expect(os.Symlink(must(pluginBinary()), link)).To(Succeed())
 		Expect(pluginExit(ctx, viewer.exec(link, "why", "node/"), 0)).To(HavePrefix("node/%s\nnode/%s\nnode/%s\n:4", web, db, spare))
 	})
 
 	It("says that drydock is not running, and leaves no request in wait for it", func(ctx context.Context) {
-		story.Drydock.Kill()
+		scenario.Drydock.Kill()
 		before := must(maintenances(ctx))
 		Expect(operator.run(ctx, 5, "drain", web, "--wait-timeout", "2s")).To(ContainSubstring("check that it is running"))
 		plan := operator.start("plan", web)
@@ -199,7 +199,7 @@ var _ = Describe("kubectl drydock", Ordered, Label("plugin"), func() {
 
 		By("its Lease having run out, as that of an installation for all namespaces would")
 		holder := strings.TrimSuffix(must(summary(ctx)).Status.ObservedBy, "_0")
-		Expect(story.Client.Create(ctx, &coordinationv1.Lease{ObjectMeta: story.Meta("drydock"), Spec: coordinationv1.LeaseSpec{
+		Expect(scenario.Client.Create(ctx, &coordinationv1.Lease{ObjectMeta: scenario.Meta("drydock"), Spec: coordinationv1.LeaseSpec{
 			HolderIdentity: &holder, RenewTime: new(metav1.NewMicroTime(time.Now().Add(-time.Hour))),
 		}})).To(Succeed())
 		Expect(viewer.run(ctx, 0, "status")).To(And(MatchRegexp("prod +Unknown"), ContainSubstring("drydock seems to have stopped")))

@@ -22,10 +22,10 @@ import (
 // rolloutCluster is a cluster as these specs look at it.
 type rolloutCluster struct{ *lab.Cluster }
 
-// newRolloutCluster returns a running cluster of its own story, managed by a policy with the given rules.
+// newRolloutCluster returns a running cluster of its own scenario, managed by a policy with the given rules.
 func newRolloutCluster(ctx context.Context, name string, spec lab.ClusterSpec, rules v1alpha1.MaintenanceRules) rolloutCluster {
 	GinkgoHelper()
-	c := rolloutCluster{must(newStory(ctx, name).NewCluster(ctx, spec))}
+	c := rolloutCluster{must(newScenario(ctx, name).NewCluster(ctx, spec))}
 	c.manage(ctx, rules)
 	return c
 }
@@ -34,28 +34,28 @@ func (c rolloutCluster) manage(ctx context.Context, rules v1alpha1.MaintenanceRu
 	GinkgoHelper()
 	policy := c.policy()
 	policy.Spec.MaintenanceRules = rules
-	Expect(c.Story.Client.Create(ctx, policy)).To(Succeed())
+	Expect(c.Scenario.Client.Create(ctx, policy)).To(Succeed())
 	Eventually(ctx, c.report).Should(haveCondition(v1alpha1.ObservedCondition, metav1.ConditionTrue))
 	Eventually(ctx, c.Machines).Should(HaveEach(haveOurHooks()))
 }
 
 func (c rolloutCluster) policy() *v1alpha1.MaintenancePolicy {
-	return &v1alpha1.MaintenancePolicy{ObjectMeta: c.Story.Meta("rules")}
+	return &v1alpha1.MaintenancePolicy{ObjectMeta: c.Scenario.Meta("rules")}
 }
 
 func (c rolloutCluster) setRules(ctx context.Context, rules v1alpha1.MaintenanceRules) {
 	GinkgoHelper()
-	Expect(lab.Update(ctx, c.Story.Client, c.policy(), func(p *v1alpha1.MaintenancePolicy) { p.Spec.MaintenanceRules = rules })).To(Succeed())
+	Expect(lab.Update(ctx, c.Scenario.Client, c.policy(), func(p *v1alpha1.MaintenancePolicy) { p.Spec.MaintenanceRules = rules })).To(Succeed())
 }
 
 func (c rolloutCluster) report(ctx context.Context) (*v1alpha1.ClusterMaintenance, error) {
-	return fetch(c.Story.Client, &v1alpha1.ClusterMaintenance{ObjectMeta: c.Story.Meta(c.Name)})(ctx)
+	return fetch(c.Scenario.Client, &v1alpha1.ClusterMaintenance{ObjectMeta: c.Scenario.Meta(c.Name)})(ctx)
 }
 
 // annotate runs kubectl annotate in the management cluster.
 func (c rolloutCluster) annotate(ctx context.Context, kind, name, annotation string) {
 	GinkgoHelper()
-	must(c.Story.Kubectl(ctx, "annotate", "--overwrite", kind, name, annotation))
+	must(c.Scenario.Kubectl(ctx, "annotate", "--overwrite", kind, name, annotation))
 }
 
 func (c rolloutCluster) hold(ctx context.Context) {
@@ -79,13 +79,13 @@ func (c rolloutCluster) cordon(ctx context.Context, name, node string) *v1alpha1
 
 func (c rolloutCluster) maintain(ctx context.Context, name string, stage v1alpha1.Stage, nodes ...string) *v1alpha1.NodeMaintenance {
 	GinkgoHelper()
-	m := &v1alpha1.NodeMaintenance{ObjectMeta: c.Story.Meta(name), Spec: v1alpha1.NodeMaintenanceSpec{ClusterName: c.Name, NodeNames: nodes, Stage: stage}}
-	Expect(c.Story.Client.Create(ctx, m)).To(Succeed())
+	m := &v1alpha1.NodeMaintenance{ObjectMeta: c.Scenario.Meta(name), Spec: v1alpha1.NodeMaintenanceSpec{ClusterName: c.Name, NodeNames: nodes, Stage: stage}}
+	Expect(c.Scenario.Client.Create(ctx, m)).To(Succeed())
 	return m
 }
 
 func (c rolloutCluster) drainOf(node string) func(context.Context) (*v1alpha1.NodeDrain, error) {
-	return fetch(c.Story.Client, &v1alpha1.NodeDrain{ObjectMeta: c.Story.Meta(v1alpha1.NodeDrainName(c.Name, node))})
+	return fetch(c.Scenario.Client, &v1alpha1.NodeDrain{ObjectMeta: c.Scenario.Meta(v1alpha1.NodeDrainName(c.Name, node))})
 }
 
 func (c rolloutCluster) deleting(ctx context.Context) ([]clusterv1.Machine, error) {
@@ -103,7 +103,7 @@ func (c rolloutCluster) heldMachine(ctx context.Context) *clusterv1.Machine {
 func (c rolloutCluster) expectGone(ctx context.Context, object client.Object) {
 	GinkgoHelper()
 	Eventually(ctx, func(ctx context.Context) error {
-		err := c.Story.Client.Get(ctx, client.ObjectKeyFromObject(object), object)
+		err := c.Scenario.Client.Get(ctx, client.ObjectKeyFromObject(object), object)
 		if err == nil {
 			return errors.New(object.GetName() + " is still there")
 		}
@@ -122,9 +122,9 @@ func (c rolloutCluster) controlPlaneVersion(ctx context.Context) (string, error)
 
 // ask calls BeforeClusterUpgrade as Cluster API would.
 func (c rolloutCluster) ask(ctx context.Context) (*runtimehooksv1.BeforeClusterUpgradeResponse, error) {
-	request := &runtimehooksv1.BeforeClusterUpgradeRequest{Cluster: clusterv1.Cluster{ObjectMeta: c.Story.Meta(c.Name)}}
+	request := &runtimehooksv1.BeforeClusterUpgradeRequest{Cluster: clusterv1.Cluster{ObjectMeta: c.Scenario.Meta(c.Name)}}
 	response := &runtimehooksv1.BeforeClusterUpgradeResponse{}
-	return response, c.Story.Drydock.CallHook(ctx, "BeforeClusterUpgrade", request, response)
+	return response, c.Scenario.Drydock.CallHook(ctx, "BeforeClusterUpgrade", request, response)
 }
 
 // beHeld matches a hook's answer.

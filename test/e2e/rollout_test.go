@@ -67,8 +67,8 @@ var _ = Describe("A rollout", Label("rollout"), func() {
 			haveCondition(v1alpha1.CAPIDrainedCondition, metav1.ConditionFalse, withReason(v1alpha1.MaxDrainingReason)),
 			haveCondition(v1alpha1.CAPIDrainedCondition, metav1.ConditionFalse, withReason(v1alpha1.MaxDrainingReason)),
 		))
-		c.Story.Drydock.Kill()
-		Expect(c.Story.Drydock.Start(ctx)).To(Succeed())
+		c.Scenario.Drydock.Kill()
+		Expect(c.Scenario.Drydock.Start(ctx)).To(Succeed())
 		Eventually(ctx, c.ask).Should(beLetThrough())
 
 		var finished []string
@@ -136,7 +136,7 @@ var _ = Describe("A rollout", Label("rollout"), func() {
 		var old []string
 		var template clusterv1.ContractVersionedObjectReference
 		setTemplate := func(ctx context.Context, ref clusterv1.ContractVersionedObjectReference) {
-			Expect(lab.Update(ctx, c.Story.Client, must(c.MachineDeployment(ctx, "a")), func(d *clusterv1.MachineDeployment) {
+			Expect(lab.Update(ctx, c.Scenario.Client, must(c.MachineDeployment(ctx, "a")), func(d *clusterv1.MachineDeployment) {
 				d.Spec.Template.Spec.InfrastructureRef = ref
 			})).To(Succeed())
 		}
@@ -151,10 +151,10 @@ var _ = Describe("A rollout", Label("rollout"), func() {
 		})
 
 		It("gets its taints though it began while drydock was down", func(ctx context.Context) {
-			c.Story.Drydock.Kill()
+			c.Scenario.Drydock.Kill()
 			Expect(c.ChangeTemplate(ctx)).To(Succeed())
 			Eventually(ctx, c.deleting).Should(HaveLen(1))
-			Expect(c.Story.Drydock.Start(ctx)).To(Succeed())
+			Expect(c.Scenario.Drydock.Start(ctx)).To(Succeed())
 			c.heldMachine(ctx)
 			Eventually(ctx, outdated).Should(And(HaveLen(3), HaveEach(And(beOutdated(corev1.TaintEffectPreferNoSchedule), Not(beCordoned())))))
 		})
@@ -171,7 +171,7 @@ var _ = Describe("A rollout", Label("rollout"), func() {
 			c.annotate(ctx, "machine", held.Name, clusterv1.PausedAnnotation+"=true")
 			c.annotate(ctx, "machine", held.Name, v1alpha1.SkipHoldUntilAnnotation+"="+time.Now().Add(time.Hour).Format(time.RFC3339))
 			Consistently(ctx, c.Node).WithArguments(held.Status.NodeRef.Name).ShouldNot(beCordoned())
-			Expect(fetch(c.Story.Client, held)(ctx)).To(haveOurHooks())
+			Expect(fetch(c.Scenario.Client, held)(ctx)).To(haveOurHooks())
 
 			c.annotate(ctx, "machine", held.Name, clusterv1.PausedAnnotation+"-")
 			c.expectGone(ctx, held)
@@ -185,9 +185,9 @@ var _ = Describe("A rollout", Label("rollout"), func() {
 		})
 
 		It("leaves nothing behind when the cluster is no longer managed", func(ctx context.Context) {
-			Expect(c.Story.Client.Delete(ctx, c.policy())).To(Succeed())
+			Expect(c.Scenario.Client.Delete(ctx, c.policy())).To(Succeed())
 			Eventually(ctx, c.Get).Should(HaveField("Annotations", Not(HaveKey(v1alpha1.ManagedAnnotation))))
-			c.expectGone(ctx, &v1alpha1.ClusterMaintenance{ObjectMeta: c.Story.Meta(c.Name)})
+			c.expectGone(ctx, &v1alpha1.ClusterMaintenance{ObjectMeta: c.Scenario.Meta(c.Name)})
 			Expect(c.ask(ctx)).To(beLetThrough())
 			c.release(ctx)
 			Expect(c.Get(ctx)).To(haveNothingOfOurs())
@@ -218,7 +218,7 @@ var _ = Describe("A rollout", Label("rollout"), func() {
 			recorder := must(c.Record(ctx))
 			c.hold(ctx)
 			machine := must(c.MachineOf(ctx, nodes[0]))
-			Expect(c.Story.Client.Delete(ctx, machine)).To(Succeed())
+			Expect(c.Scenario.Client.Delete(ctx, machine)).To(Succeed())
 			c.expectGone(ctx, machine)
 			Expect(recorder.Evictions()).To(ConsistOf(HaveField("Node", nodes[0])))
 			Expect(c.Proxy.Requests(proxy.Match{Subresource: "eviction"})).To(HaveEach(HaveField("UserAgent", HavePrefix("drydock"))))
@@ -238,7 +238,7 @@ var _ = Describe("A rollout", Label("rollout"), func() {
 			m := c.maintain(ctx, "firmware", v1alpha1.StageDrain, old[0])
 			Eventually(ctx, c.drainOf(old[0])).Should(HaveField("Status.WaitingFor", HaveValue(withReason(v1alpha1.UpgradeRunningReason))))
 			Expect(c.Node(ctx, old[0])).NotTo(beCordoned())
-			Expect(c.Story.Client.Delete(ctx, m)).To(Succeed())
+			Expect(c.Scenario.Client.Delete(ctx, m)).To(Succeed())
 
 			c.PauseProvider(false)
 			Eventually(ctx, c.Settled).WithTimeout(rolloutTimeout).Should(Succeed())

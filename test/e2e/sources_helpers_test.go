@@ -88,18 +88,18 @@ func (t otherTool) end(ctx context.Context, cluster *lab.Cluster) {
 // proposalFor is a request in the shape of the Kubernetes proposal, for otherTool.set with a stage and a node.
 const proposalFor = `spec: {stage: %s, nodeSelector: {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [%s]}]}]}}`
 
-// ownDomain ends the API groups that only this story's clusters see. Removing a CRD holds for a moment
+// ownDomain ends the API groups that only this scenario's clusters see. Removing a CRD holds for a moment
 // every cluster that watches it.
-func ownDomain(story *lab.Story) string { return "." + story.Namespace + ".example.com" }
+func ownDomain(scenario *lab.Scenario) string { return "." + scenario.Namespace + ".example.com" }
 
 // clustersSeeingTools creates clusters side by side, in which Discovery shows other tools' APIs.
-func clustersSeeingTools(ctx context.Context, story *lab.Story, specs ...lab.ClusterSpec) []*lab.Cluster {
+func clustersSeeingTools(ctx context.Context, scenario *lab.Scenario, specs ...lab.ClusterSpec) []*lab.Cluster {
 	GinkgoHelper()
 	Expect(theLab.Workload.ApplyCRDs(ctx, medik8sTool.crd(), nvidiaTool.crd(), proposalTool.crd())).To(Succeed())
 	var clusters []*lab.Cluster
 	for _, spec := range specs {
-		cluster := must(story.CreateCluster(ctx, spec))
-		cluster.Discovery.Show(medik8sTool.Group, nvidiaTool.Group, proposalTool.Group, ownDomain(story))
+		cluster := must(scenario.CreateCluster(ctx, spec))
+		cluster.Discovery.Show(medik8sTool.Group, nvidiaTool.Group, proposalTool.Group, ownDomain(scenario))
 		clusters = append(clusters, cluster)
 	}
 	for _, cluster := range clusters {
@@ -108,34 +108,34 @@ func clustersSeeingTools(ctx context.Context, story *lab.Story, specs ...lab.Clu
 	return clusters
 }
 
-// manageAndObserve applies a policy to all of a story's clusters, and waits until those given are observed.
-func manageAndObserve(ctx context.Context, story *lab.Story, clusters ...*lab.Cluster) *v1alpha1.MaintenancePolicy {
+// manageAndObserve applies a policy to all of a scenario's clusters, and waits until those given are observed.
+func manageAndObserve(ctx context.Context, scenario *lab.Scenario, clusters ...*lab.Cluster) *v1alpha1.MaintenancePolicy {
 	GinkgoHelper()
-	must(story.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: all}, spec: {clusterSelector: {}}}`))
+	must(scenario.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: all}, spec: {clusterSelector: {}}}`))
 	for _, cluster := range clusters {
 		Eventually(ctx, overviewOf(cluster)).Should(haveCondition("Observed", metav1.ConditionTrue))
 	}
-	return &v1alpha1.MaintenancePolicy{ObjectMeta: story.Meta("all")}
+	return &v1alpha1.MaintenancePolicy{ObjectMeta: scenario.Meta("all")}
 }
 
 func overviewOf(cluster *lab.Cluster) func(context.Context) (*v1alpha1.ClusterMaintenance, error) {
-	return fetch(cluster.Story.Client, &v1alpha1.ClusterMaintenance{ObjectMeta: cluster.Story.Meta(cluster.Name)})
+	return fetch(cluster.Scenario.Client, &v1alpha1.ClusterMaintenance{ObjectMeta: cluster.Scenario.Meta(cluster.Name)})
 }
 
 // requestNodes creates one of drydock's own maintenances.
 func requestNodes(ctx context.Context, cluster *lab.Cluster, name string, stage v1alpha1.Stage, nodes ...string) *v1alpha1.NodeMaintenance {
 	GinkgoHelper()
 	m := &v1alpha1.NodeMaintenance{
-		ObjectMeta: cluster.Story.Meta(name),
+		ObjectMeta: cluster.Scenario.Meta(name),
 		Spec:       v1alpha1.NodeMaintenanceSpec{ClusterName: cluster.Name, Stage: stage, NodeNames: slices.Clone(nodes)},
 	}
-	Expect(cluster.Story.Client.Create(ctx, m)).To(Succeed())
+	Expect(cluster.Scenario.Client.Create(ctx, m)).To(Succeed())
 	return m
 }
 
-func moveToStage(ctx context.Context, story *lab.Story, m *v1alpha1.NodeMaintenance, stage v1alpha1.Stage) {
+func moveToStage(ctx context.Context, scenario *lab.Scenario, m *v1alpha1.NodeMaintenance, stage v1alpha1.Stage) {
 	GinkgoHelper()
-	Expect(story.Client.Patch(ctx, m, client.RawPatch(apitypes.MergePatchType, fmt.Appendf(nil, `{"spec": {"stage": %q}}`, stage)))).To(Succeed())
+	Expect(scenario.Client.Patch(ctx, m, client.RawPatch(apitypes.MergePatchType, fmt.Appendf(nil, `{"spec": {"stage": %q}}`, stage)))).To(Succeed())
 }
 
 // beHeldForMaintenance matches a ClusterMaintenance whose hold names all the parts.

@@ -18,10 +18,10 @@ import (
 var _ = Describe("A node under maintenance", Ordered, Label("sources", "shields"), func() {
 	const scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	var (
-		story   *lab.Story
-		cluster *lab.Cluster
-		policy  *v1alpha1.MaintenancePolicy
-		nodes   []string
+		scenario *lab.Scenario
+		cluster  *lab.Cluster
+		policy   *v1alpha1.MaintenancePolicy
+		nodes    []string
 	)
 	shields := func(ctx context.Context, name string) (found []string, _ error) {
 		node, err := cluster.Node(ctx, name)
@@ -51,17 +51,17 @@ var _ = Describe("A node under maintenance", Ordered, Label("sources", "shields"
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		story = newStory(ctx, "shields")
-		cluster = clustersSeeingTools(ctx, story, lab.ClusterSpec{NoClusterClass: true, HealthCheckSeconds: 3, Groups: []lab.Group{{Name: "a", Replicas: 3}}})[0]
+		scenario = newScenario(ctx, "shields")
+		cluster = clustersSeeingTools(ctx, scenario, lab.ClusterSpec{NoClusterClass: true, HealthCheckSeconds: 3, Groups: []lab.Group{{Name: "a", Replicas: 3}}})[0]
 		nodes = must(cluster.NodeNames(ctx))
-		policy = manageAndObserve(ctx, story, cluster)
+		policy = manageAndObserve(ctx, scenario, cluster)
 	})
 
 	It("stays shielded when drydock's request ends before another tool's", func(ctx context.Context) {
 		medik8sTool.set(ctx, cluster, `{spec: {nodeName: %s}, status: {phase: Running}}`, nodes[0])
 		Eventually(ctx, shields).WithArguments(nodes[0]).Should(both)
 		ours := requestNodes(ctx, cluster, "ours-first", v1alpha1.StageDrain, nodes[0])
-		Eventually(ctx, fetch(story.Client, ours)).Should(drained)
+		Eventually(ctx, fetch(scenario.Client, ours)).Should(drained)
 
 		By("publishing Node conditions, and not reading them back")
 		Eventually(ctx, cluster.Node).WithArguments(nodes[0]).Should(And(haveCondition("MaintenanceInProgress", metav1.ConditionTrue), drained))
@@ -69,7 +69,7 @@ var _ = Describe("A node under maintenance", Ordered, Label("sources", "shields"
 			ConsistOf(HaveField("Source", v1alpha1.OwnSource), HaveField("Source", medik8sTool.source()))))
 
 		By("ending drydock's request")
-		moveToStage(ctx, story, ours, v1alpha1.StageComplete)
+		moveToStage(ctx, scenario, ours, v1alpha1.StageComplete)
 		Eventually(ctx, overviewOf(cluster)).Should(And(beHeldForMaintenance(medik8sTool.source()), HaveField("Status.Active", HaveLen(1))))
 		Consistently(ctx, shields).WithArguments(nodes[0]).Should(both)
 		Expect(cluster.Node(ctx, nodes[0])).To(beCordoned(), "the other tool still wants it out")
@@ -80,7 +80,7 @@ var _ = Describe("A node under maintenance", Ordered, Label("sources", "shields"
 
 	It("stays out when another tool's request ends before drydock's", func(ctx context.Context) {
 		ours := requestNodes(ctx, cluster, "ours-last", v1alpha1.StageDrain, nodes[0])
-		Eventually(ctx, fetch(story.Client, ours)).Should(drained)
+		Eventually(ctx, fetch(scenario.Client, ours)).Should(drained)
 		medik8sTool.set(ctx, cluster, `spec: {nodeName: %s}`, nodes[0])
 		Eventually(ctx, overviewOf(cluster)).Should(HaveField("Status.Active", HaveLen(2)))
 
@@ -91,13 +91,13 @@ var _ = Describe("A node under maintenance", Ordered, Label("sources", "shields"
 		Eventually(ctx, cluster.Node).WithArguments(nodes[0]).Should(beCordoned())
 		Expect(shields(ctx, nodes[0])).To(both)
 
-		moveToStage(ctx, story, ours, v1alpha1.StageComplete)
+		moveToStage(ctx, scenario, ours, v1alpha1.StageComplete)
 		expectBack(ctx, nodes[0])
 	})
 
 	It("counts against maxUnavailable when it is another tool's", func(ctx context.Context) {
 		setBudgets := func(budgets ...v1alpha1.Budget) {
-			Expect(lab.Update(ctx, story.Client, policy, func(p *v1alpha1.MaintenancePolicy) { p.Spec.Budgets = budgets })).To(Succeed())
+			Expect(lab.Update(ctx, scenario.Client, policy, func(p *v1alpha1.MaintenancePolicy) { p.Spec.Budgets = budgets })).To(Succeed())
 		}
 		setBudgets(v1alpha1.Budget{MaxUnavailable: new(intstr.FromInt32(1))})
 		Expect(cluster.Deploy(ctx, lab.App{Name: "web", On: nodes[1:2]})).To(Succeed())
@@ -105,13 +105,13 @@ var _ = Describe("A node under maintenance", Ordered, Label("sources", "shields"
 		Eventually(ctx, overviewOf(cluster)).Should(beHeldForMaintenance(medik8sTool.source()))
 
 		ours := requestNodes(ctx, cluster, "queued", v1alpha1.StageDrain, nodes[1])
-		Eventually(ctx, fetch(story.Client, &v1alpha1.NodeDrain{ObjectMeta: story.Meta(v1alpha1.NodeDrainName(cluster.Name, nodes[1]))})).Should(
+		Eventually(ctx, fetch(scenario.Client, &v1alpha1.NodeDrain{ObjectMeta: scenario.Meta(v1alpha1.NodeDrainName(cluster.Name, nodes[1]))})).Should(
 			HaveField("Status.WaitingFor", And(Not(BeNil()), withReason("MaxUnavailable"), HaveField("SlotHolders", ContainElement(ContainSubstring(nodes[0]))))))
 		Expect(cluster.Node(ctx, nodes[1])).NotTo(beCordoned())
 
 		medik8sTool.end(ctx, cluster)
-		Eventually(ctx, fetch(story.Client, ours)).Should(drained)
-		moveToStage(ctx, story, ours, v1alpha1.StageComplete)
+		Eventually(ctx, fetch(scenario.Client, ours)).Should(drained)
+		moveToStage(ctx, scenario, ours, v1alpha1.StageComplete)
 		setBudgets()
 		expectBack(ctx, nodes[1])
 	})
@@ -119,7 +119,7 @@ var _ = Describe("A node under maintenance", Ordered, Label("sources", "shields"
 	It("is kept while it is down, and a node that fails meanwhile is repaired", func(ctx context.Context) {
 		ours := requestNodes(ctx, cluster, "reboot", v1alpha1.StageDrain, nodes[0])
 		medik8sTool.set(ctx, cluster, `spec: {nodeName: %s}`, nodes[1])
-		Eventually(ctx, fetch(story.Client, ours)).Should(drained)
+		Eventually(ctx, fetch(scenario.Client, ours)).Should(drained)
 		Expect(shields(ctx, nodes[0])).To(both, "the work on a node may begin as soon as it is reported drained")
 		Eventually(ctx, shields).WithArguments(nodes[1]).Should(both)
 
@@ -129,7 +129,7 @@ var _ = Describe("A node under maintenance", Ordered, Label("sources", "shields"
 		Eventually(ctx, cluster.NodeNames).Should(And(HaveLen(3), Not(ContainElement(nodes[2]))))
 
 		By("ending both requests before their nodes are up again")
-		moveToStage(ctx, story, ours, v1alpha1.StageComplete)
+		moveToStage(ctx, scenario, ours, v1alpha1.StageComplete)
 		medik8sTool.end(ctx, cluster)
 		for _, node := range nodes[:2] {
 			Eventually(ctx, cluster.MachineOf).WithArguments(node).Should(showMaintenance("Returning"))
@@ -145,14 +145,14 @@ var _ = Describe("A node under maintenance", Ordered, Label("sources", "shields"
 
 	It("keeps the shields that its owner had set", func(ctx context.Context) {
 		Expect(cluster.UpdateNode(ctx, nodes[0], func(n *corev1.Node) { metav1.SetMetaDataAnnotation(&n.ObjectMeta, scaleDownDisabled, "true") })).To(Succeed())
-		Expect(lab.Update(ctx, story.Client, must(cluster.MachineOf(ctx, nodes[0])), func(m *clusterv1.Machine) {
+		Expect(lab.Update(ctx, scenario.Client, must(cluster.MachineOf(ctx, nodes[0])), func(m *clusterv1.Machine) {
 			metav1.SetMetaDataAnnotation(&m.ObjectMeta, clusterv1.MachineSkipRemediationAnnotation, "")
 		})).To(Succeed())
 		ours := requestNodes(ctx, cluster, "own-shields", v1alpha1.StageCordon, nodes[:2]...)
 		Eventually(ctx, shields).WithArguments(nodes[1]).Should(both)
 		Eventually(ctx, cluster.MachineOf).WithArguments(nodes[0]).Should(showMaintenance("Cordoned"))
 
-		Expect(story.Client.Delete(ctx, ours)).To(Succeed())
+		Expect(scenario.Client.Delete(ctx, ours)).To(Succeed())
 		expectBack(ctx, nodes[1])
 		Eventually(ctx, cluster.MachineOf).WithArguments(nodes[0]).Should(showMaintenance("None"))
 		Consistently(ctx, shields).WithArguments(nodes[0]).Should(both)

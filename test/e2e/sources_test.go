@@ -37,15 +37,15 @@ var _ = Describe("Another tool's maintenance", Ordered, Label("sources"), func()
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		story := newStory(ctx, "sources")
+		scenario := newScenario(ctx, "sources")
 		worker := []lab.Group{{Name: "a", Replicas: 1}}
-		clusters := clustersSeeingTools(ctx, story,
+		clusters := clustersSeeingTools(ctx, scenario,
 			lab.ClusterSpec{Name: "medik8s", Groups: worker}, lab.ClusterSpec{Name: "nvidia", Groups: worker},
 			lab.ClusterSpec{Name: "proposal", Groups: worker}, lab.ClusterSpec{Name: "conditions", Groups: worker})
 		for i, u := range []*user{&medik8s, &nvidia, &proposal, &conditions} {
 			*u = user{clusters[i], must(clusters[i].NodeNames(ctx))[0]}
 		}
-		manageAndObserve(ctx, story, clusters...)
+		manageAndObserve(ctx, scenario, clusters...)
 	})
 
 	It("holds nothing while it is only planned, and shows on the Machine", func(ctx context.Context) {
@@ -107,7 +107,7 @@ status: {conditions: [{type: Ready, status: "False", reason: Pending}]}}`, nvidi
 
 var _ = Describe("Finding maintenance APIs", Ordered, Label("sources"), func() {
 	var (
-		story         *lab.Story
+		scenario      *lab.Scenario
 		cluster       *lab.Cluster
 		node          string
 		policy        *v1alpha1.MaintenancePolicy
@@ -115,16 +115,16 @@ var _ = Describe("Finding maintenance APIs", Ordered, Label("sources"), func() {
 	)
 	ignore := func(ctx context.Context, sources ...string) {
 		GinkgoHelper()
-		Expect(lab.Update(ctx, story.Client, policy, func(p *v1alpha1.MaintenancePolicy) { p.Spec.IgnoredSources = sources })).To(Succeed())
+		Expect(lab.Update(ctx, scenario.Client, policy, func(p *v1alpha1.MaintenancePolicy) { p.Spec.IgnoredSources = sources })).To(Succeed())
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		story = newStory(ctx, "discovery")
-		cluster = clustersSeeingTools(ctx, story, lab.ClusterSpec{NoClusterClass: true, Groups: []lab.Group{{Name: "a", Replicas: 1}}})[0]
+		scenario = newScenario(ctx, "discovery")
+		cluster = clustersSeeingTools(ctx, scenario, lab.ClusterSpec{NoClusterClass: true, Groups: []lab.Group{{Name: "a", Replicas: 1}}})[0]
 		node = must(cluster.NodeNames(ctx))[0]
-		policy = manageAndObserve(ctx, story, cluster)
+		policy = manageAndObserve(ctx, scenario, cluster)
 		own := func(name string) otherTool {
-			t := otherTool{schema.GroupVersion{Group: name + ownDomain(story), Version: "v1"}, apiextensionsv1.NamespaceScoped}
+			t := otherTool{schema.GroupVersion{Group: name + ownDomain(scenario), Version: "v1"}, apiextensionsv1.NamespaceScoped}
 			DeferCleanup(func(ctx context.Context) error {
 				return client.IgnoreNotFound(theLab.Workload.Client.Delete(ctx, t.crd()))
 			})
@@ -134,7 +134,7 @@ var _ = Describe("Finding maintenance APIs", Ordered, Label("sources"), func() {
 	})
 
 	It("picks up a CRD that is installed later, beside a broken aggregated API", func(ctx context.Context) {
-		broken := "broken" + ownDomain(story)
+		broken := "broken" + ownDomain(scenario)
 		must(theLab.Workload.Apply(ctx, fmt.Sprintf(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.%[1]s},
 spec: {group: %[1]s, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {namespace: default, name: missing}}}`, broken)))
 		DeferCleanup(func(ctx context.Context) { must(theLab.Workload.Kubectl(ctx, "delete", "apiservice", "v1."+broken)) })

@@ -1,4 +1,4 @@
-// Package e2e_test tells operators' stories to the real drydock, Cluster API and Kubernetes, in the lab.
+// Package e2e_test tells operators' scenarios to the real drydock, Cluster API and Kubernetes, in the lab.
 package e2e_test
 
 import (

@@ -24,8 +24,8 @@ import (
 
 var _ = Describe("A ClusterClass with drydock's patch", Ordered, Label("topology"), func() {
 	var (
-		story   *lab.Story
-		cluster *lab.Cluster
+		scenario *lab.Scenario
+		cluster  *lab.Cluster
 		// before is the machines of each group as of the last step.
 		before map[string]topologyGroup
 		passes int32
@@ -77,15 +77,15 @@ var _ = Describe("A ClusterClass with drydock's patch", Ordered, Label("topology
 		if group != "spot" {
 			ref = must(cluster.Machines(ctx, group))[0].Spec.Bootstrap.ConfigRef
 		}
-		return must(fetch(story.Client, &bootstrapv1.KubeadmConfig{ObjectMeta: story.Meta(ref.Name)})(ctx)).Spec
+		return must(fetch(scenario.Client, &bootstrapv1.KubeadmConfig{ObjectMeta: scenario.Meta(ref.Name)})(ctx)).Spec
 	}
 	shutDownIn := func(period string) OmegaMatcher {
 		return HaveField("Files", ContainElement(HaveField("Content", HavePrefix("shutdownGracePeriod: "+period+"\n"))))
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		story = newStory(ctx, "topology")
-		cluster = must(story.NewCluster(ctx, lab.ClusterSpec{
+		scenario = newScenario(ctx, "topology")
+		cluster = must(scenario.NewCluster(ctx, lab.ClusterSpec{
 			KubeadmReplicas: 1,
 			Groups: []lab.Group{
 				{Name: "db", Replicas: 1, Kubeadm: true},
@@ -107,17 +107,17 @@ var _ = Describe("A ClusterClass with drydock's patch", Ordered, Label("topology
 		Expect(yaml.UnmarshalStrict([]byte(topologyManual("ClusterClass")), &manual)).To(Succeed())
 		patch := manual.Spec.Patches[0]
 		for _, handler := range []*string{&patch.External.DiscoverVariablesExtension, &patch.External.GeneratePatchesExtension, &patch.External.ValidateTopologyExtension} {
-			*handler = strings.TrimSuffix(*handler, ".drydock") + "." + story.Drydock.Name
+			*handler = strings.TrimSuffix(*handler, ".drydock") + "." + scenario.Drydock.Name
 		}
-		class := &clusterv1.ClusterClass{ObjectMeta: story.Meta(cluster.Name)}
+		class := &clusterv1.ClusterClass{ObjectMeta: scenario.Meta(cluster.Name)}
 		// First in the list, where ValidateTopology is not sent its variable.
-		Expect(lab.Update(ctx, story.Client, class, func(c *clusterv1.ClusterClass) { c.Spec.Patches = slices.Insert(c.Spec.Patches, 0, patch) })).To(Succeed())
-		Eventually(ctx, fetch(story.Client, class)).Should(HaveField("Status.Variables", ContainElement(HaveField("Name", v1alpha1.VariableName))))
+		Expect(lab.Update(ctx, scenario.Client, class, func(c *clusterv1.ClusterClass) { c.Spec.Patches = slices.Insert(c.Spec.Patches, 0, patch) })).To(Succeed())
+		Eventually(ctx, fetch(scenario.Client, class)).Should(HaveField("Status.Variables", ContainElement(HaveField("Name", v1alpha1.VariableName))))
 		expectRolled(ctx)
 	})
 
 	It("manages the cluster by its policy, and rolls no machine when that is edited", func(ctx context.Context) {
-		report := fetch(story.Client, &v1alpha1.ClusterMaintenance{ObjectMeta: story.Meta(cluster.Name)})
+		report := fetch(scenario.Client, &v1alpha1.ClusterMaintenance{ObjectMeta: scenario.Meta(cluster.Name)})
 		Expect(setVariable(ctx, `{policy: {freezes: [{from: "2000-01-01T00:00:00Z", until: "2100-01-01T00:00:00Z"}]}}`)).To(Succeed())
 		Eventually(ctx, report).Should(And(
 			HaveField("Status.Policies", ConsistOf("variable:drydock")),
@@ -135,7 +135,7 @@ var _ = Describe("A ClusterClass with drydock's patch", Ordered, Label("topology
 		c.Spec.Topology.Workers.MachineDeployments[0].Variables = manual.Spec.Topology.Workers.MachineDeployments[0].Variables
 		want := string(manual.Spec.Topology.Variables[0].Value.Raw)
 		c.ResourceVersion = ""
-		Expect(story.Client.Patch(ctx, c, client.Merge, client.DryRunAll)).To(Succeed())
+		Expect(scenario.Client.Patch(ctx, c, client.Merge, client.DryRunAll)).To(Succeed())
 		Expect(c.Spec.Topology.Variables).To(ContainElement(HaveField("Value.Raw", MatchJSON(want))))
 	})
 
@@ -183,10 +183,10 @@ var _ = Describe("A ClusterClass with drydock's patch", Ordered, Label("topology
 	})
 
 	It("rolls no machine when drydock is away and comes back, or a duration is spelled anew", func(ctx context.Context) {
-		story.Drydock.Kill()
+		scenario.Drydock.Kill()
 		poke(ctx)
 		Eventually(ctx, cluster.Get).Should(haveCondition(clusterv1.ClusterTopologyReconciledCondition, metav1.ConditionFalse, withMessage("drydock")))
-		Expect(story.Drydock.Start(ctx)).To(Succeed())
+		Expect(scenario.Drydock.Start(ctx)).To(Succeed())
 		Expect(setVariable(ctx, `{gracefulShutdown: {period: 1m, criticalPodsPeriod: 10s}}`)).To(Succeed())
 		expectRolled(ctx)
 	})
@@ -201,7 +201,7 @@ type topologyGroup struct {
 func topologyGroups(ctx context.Context, g Gomega, cluster *lab.Cluster) map[string]topologyGroup {
 	c, err := cluster.Get(ctx)
 	g.Expect(err).NotTo(HaveOccurred())
-	controlPlane, err := fetch(cluster.Story.Client, &controlplanev1.KubeadmControlPlane{ObjectMeta: cluster.Story.Meta(c.Spec.ControlPlaneRef.Name)})(ctx)
+	controlPlane, err := fetch(cluster.Scenario.Client, &controlplanev1.KubeadmControlPlane{ObjectMeta: cluster.Scenario.Meta(c.Spec.ControlPlaneRef.Name)})(ctx)
 	g.Expect(err).NotTo(HaveOccurred())
 	spec, err := yaml.Marshal(controlPlane.Spec.KubeadmConfigSpec)
 	g.Expect(err).NotTo(HaveOccurred())

@@ -26,7 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/test/lab"
 	"github.com/capi-drydock/drydock/test/lab/proxy"
 	"github.com/capi-drydock/drydock/test/lab/tools"
@@ -35,10 +35,10 @@ import (
 var _ = Describe("kubectl drydock uninstall", Ordered, Label("uninstall"), func() {
 	const othersHook = clusterv1.PreTerminateDeleteHookAnnotationPrefix + "/backup"
 	var (
-		story   *lab.Story
-		cluster *lab.Cluster
-		admin   pluginUser
-		config  *runtimev1.ExtensionConfig
+		scenario *lab.Scenario
+		cluster  *lab.Cluster
+		admin    pluginUser
+		config   *runtimev1.ExtensionConfig
 		// worked is under maintenance with a surged pod on it, queued waits for its turn, and spare is left alone.
 		worked, queued, spare string
 		leaving               *clusterv1.Machine
@@ -46,20 +46,20 @@ var _ = Describe("kubectl drydock uninstall", Ordered, Label("uninstall"), func(
 		confined, decided []string
 	)
 	management := func(ctx context.Context) (string, error) {
-		return story.Kubectl(ctx, "get", "clusters,machinedeployments,machinesets,machines", "--output=yaml")
+		return scenario.Kubectl(ctx, "get", "clusters,machinedeployments,machinesets,machines", "--output=yaml")
 	}
 	workload := func(ctx context.Context) (string, error) {
 		return cluster.Kubectl(ctx, "get", "nodes,pods", "--output=yaml")
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		story = newStory(ctx, "uninstall")
-		admin = pluginUser{kubeconfig: story.Kubeconfig}
-		config = &runtimev1.ExtensionConfig{ObjectMeta: metav1.ObjectMeta{Name: story.Drydock.Name}}
-		confined = []string{"uninstall", "--namespace", story.Namespace}
-		decided = []string{"uninstall", "--namespace", story.Namespace, "--maintenances=Cancel", "--cluster-classes=RemovePatch"}
+		scenario = newScenario(ctx, "uninstall")
+		admin = pluginUser{kubeconfig: scenario.Kubeconfig}
+		config = &runtimev1.ExtensionConfig{ObjectMeta: metav1.ObjectMeta{Name: scenario.Drydock.Name}}
+		confined = []string{"uninstall", "--namespace", scenario.Namespace}
+		decided = []string{"uninstall", "--namespace", scenario.Namespace, "--maintenances=Cancel", "--cluster-classes=RemovePatch"}
 
-		cluster = must(story.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 3}}, Edit: func(o client.Object) {
+		cluster = must(scenario.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 3}}, Edit: func(o client.Object) {
 			switch o := o.(type) {
 			case *clusterv1.ClusterClass:
 				o.Spec.Patches = append(o.Spec.Patches, clusterv1.ClusterClassPatch{Name: "drydock", External: &clusterv1.ExternalPatchDefinition{
@@ -77,13 +77,13 @@ var _ = Describe("kubectl drydock uninstall", Ordered, Label("uninstall"), func(
 			// Its replacement fits nowhere else, so it stays surged.
 			t.Spec.NodeSelector = map[string]string{corev1.LabelHostname: worked}
 		}})).To(Succeed())
-		Expect(lab.Update(ctx, story.Client, must(cluster.MachineOf(ctx, queued)), func(m *clusterv1.Machine) {
+		Expect(lab.Update(ctx, scenario.Client, must(cluster.MachineOf(ctx, queued)), func(m *clusterv1.Machine) {
 			metav1.SetMetaDataAnnotation(&m.ObjectMeta, othersHook, "backup")
 			metav1.SetMetaDataAnnotation(&m.ObjectMeta, clusterv1.MachineSkipRemediationAnnotation, "by hand")
 		})).To(Succeed())
 
 		admin.run(ctx, 0, "drain", worked, queued, "--name=rewire", "--wait=false", "--max-unavailable=1", "--single-replicas=Surge", "--load-balancer-delay=1s")
-		Eventually(ctx, cluster.Pods).WithArguments("solo").Should(ContainElement(HaveField("Annotations", HaveKey(marks.SurgeAnnotation))))
+		Eventually(ctx, cluster.Pods).WithArguments("solo").Should(ContainElement(HaveField("Annotations", HaveKey(state.SurgeAnnotation))))
 		Eventually(ctx, cluster.Node).WithArguments(queued).Should(haveTaint(v1alpha1.MaintenanceTaint))
 		Eventually(ctx, cluster.MachineOf).WithArguments(worked).Should(HaveField("Annotations", HaveKey(clusterv1.MachineSkipRemediationAnnotation)))
 		Eventually(ctx, cluster.MachineOf).WithArguments(spare).Should(HaveField("Annotations", HaveKey(v1alpha1.PreDrainHookAnnotation)))
@@ -92,16 +92,16 @@ var _ = Describe("kubectl drydock uninstall", Ordered, Label("uninstall"), func(
 	It("refuses while drydock runs, a ClusterClass uses it or a maintenance is active", func(ctx context.Context) {
 		Expect(admin.run(ctx, 3, confined...)).To(pluginSays("still running", "--cluster-classes=", "--maintenances=", "nothing was changed"))
 		Expect(admin.run(ctx, 3, decided...)).To(ContainSubstring("still running"))
-		Expect(fetch(story.Client, config)(ctx)).NotTo(BeNil())
-		Expect(story.Kubectl(ctx, "get", "nodemaintenances.drydock.dev", "--output=name")).To(Equal("nodemaintenance.drydock.dev/rewire\n"))
+		Expect(fetch(scenario.Client, config)(ctx)).NotTo(BeNil())
+		Expect(scenario.Kubectl(ctx, "get", "nodemaintenances.drydock.dev", "--output=name")).To(Equal("nodemaintenance.drydock.dev/rewire\n"))
 	})
 
 	It("lists its changes in a dry run, and makes none", func(ctx context.Context) {
-		story.Drydock.Kill()
-		metered := must(proxy.New(story.Config))
+		scenario.Drydock.Kill()
+		metered := must(proxy.New(scenario.Config))
 		DeferCleanup(metered.Close)
-		user := pluginUser{kubeconfig: filepath.Join(story.Dir, "metered.kubeconfig")}
-		Expect(os.WriteFile(user.kubeconfig, must(metered.Kubeconfig(story.Namespace)), 0o600)).To(Succeed())
+		user := pluginUser{kubeconfig: filepath.Join(scenario.Dir, "metered.kubeconfig")}
+		Expect(os.WriteFile(user.kubeconfig, must(metered.Kubeconfig(scenario.Namespace)), 0o600)).To(Succeed())
 
 		Expect(user.run(ctx, 0, append(decided, "--dry-run")...)).To(And(
 			HavePrefix("ExtensionConfig "+config.Name+": delete"),
@@ -112,30 +112,30 @@ var _ = Describe("kubectl drydock uninstall", Ordered, Label("uninstall"), func(
 
 	It("lets a Cluster API start that could not for the dead extension, and waits for its webhooks", func(ctx context.Context) {
 		leaving = must(cluster.MachineOf(ctx, spare))
-		Expect(story.Client.Delete(ctx, leaving)).To(Succeed())
+		Expect(scenario.Client.Delete(ctx, leaving)).To(Succeed())
 
 		By("a webhook and the workload cluster being down too")
-		webhook := uninstallDeadWebhook(story)
-		Expect(story.Client.Create(ctx, webhook)).To(Succeed())
+		webhook := uninstallDeadWebhook(scenario)
+		Expect(scenario.Client.Create(ctx, webhook)).To(Succeed())
 		DeferCleanup(func(ctx context.Context) {
-			Expect(client.IgnoreNotFound(story.Client.Delete(ctx, webhook))).To(Succeed())
+			Expect(client.IgnoreNotFound(scenario.Client.Delete(ctx, webhook))).To(Succeed())
 		})
 		Eventually(ctx, func(ctx context.Context) error {
-			return story.Client.Patch(ctx, leaving.DeepCopy(), client.MergeFrom(leaving), client.DryRunAll)
+			return scenario.Client.Patch(ctx, leaving.DeepCopy(), client.MergeFrom(leaving), client.DryRunAll)
 		}).Should(MatchError(ContainSubstring("failed calling webhook")))
 		cluster.Proxy.Close()
 
 		By("Cluster API starting; it exits after a minute of this")
-		capi := uninstallStartCAPI(ctx, story, config.Name)
+		capi := uninstallStartCAPI(ctx, scenario, config.Name)
 		Eventually(ctx, capi.Err).Should(gbytes.Say("registry warmup failed"))
 		uninstall := admin.start(decided...)
 		Eventually(ctx, capi.Err).Should(gbytes.Say("registry is warmed up"))
 		capi.Kill()
 		Eventually(ctx, uninstall.Err).Should(gbytes.Say("Waiting up to 6m0s for a webhook"))
-		Expect(story.Client.Delete(ctx, webhook)).To(Succeed())
-		Expect(pluginExit(ctx, uninstall, 1)).To(pluginSays("Cluster "+story.Namespace+"/prod: its nodes may still be cordoned", "run this again"))
+		Expect(scenario.Client.Delete(ctx, webhook)).To(Succeed())
+		Expect(pluginExit(ctx, uninstall, 1)).To(pluginSays("Cluster "+scenario.Namespace+"/prod: its nodes may still be cordoned", "run this again"))
 
-		Expect(apierrors.IsNotFound(story.Client.Get(ctx, client.ObjectKeyFromObject(config), config))).To(BeTrue())
+		Expect(apierrors.IsNotFound(scenario.Client.Get(ctx, client.ObjectKeyFromObject(config), config))).To(BeTrue())
 		Expect(cluster.Machines(ctx)).To(HaveEach(HaveField("Annotations", Not(HaveKey(v1alpha1.PreDrainHookAnnotation)))))
 		Expect(cluster.Get(ctx)).To(HaveField("Annotations", HaveKey(v1alpha1.ManagedAnnotation)))
 	})
@@ -150,15 +150,15 @@ var _ = Describe("kubectl drydock uninstall", Ordered, Label("uninstall"), func(
 		Expect(cluster.Node(ctx, worked)).NotTo(beCordoned())
 		Expect(cluster.Pods(ctx, "solo")).To(HaveEach(HaveField("Labels", HaveKey(appsv1.DefaultDeploymentUniqueLabelKey))))
 		Expect(cluster.MachineOf(ctx, queued)).To(HaveField("Annotations", And(HaveKey(othersHook), HaveKey(clusterv1.MachineSkipRemediationAnnotation))))
-		Expect(story.Kubectl(ctx, "get", "drydock", "--output=name")).To(Equal("nodemaintenance.drydock.dev/rewire\n"))
-		Expect(fetch(story.Client, &v1alpha1.NodeMaintenance{ObjectMeta: story.Meta("rewire")})(ctx)).To(And(
+		Expect(scenario.Kubectl(ctx, "get", "drydock", "--output=name")).To(Equal("nodemaintenance.drydock.dev/rewire\n"))
+		Expect(fetch(scenario.Client, &v1alpha1.NodeMaintenance{ObjectMeta: scenario.Meta("rewire")})(ctx)).To(And(
 			HaveField("Spec.Stage", v1alpha1.StageComplete), HaveField("Finalizers", BeEmpty())))
 		Expect(admin.run(ctx, 0, confined...)).To(HavePrefix("No hook, mark or condition"))
 	})
 
 	It("leaves a cluster whose Machines can be deleted and whose topology is reconciled", func(ctx context.Context) {
 		Eventually(ctx, func(ctx context.Context) bool {
-			return apierrors.IsNotFound(story.Client.Get(ctx, client.ObjectKeyFromObject(leaving), &clusterv1.Machine{}))
+			return apierrors.IsNotFound(scenario.Client.Get(ctx, client.ObjectKeyFromObject(leaving), &clusterv1.Machine{}))
 		}).Should(BeTrue())
 		Eventually(ctx, cluster.Get).Should(haveCondition(clusterv1.ClusterTopologyReconciledCondition, metav1.ConditionTrue))
 	})
@@ -166,21 +166,21 @@ var _ = Describe("kubectl drydock uninstall", Ordered, Label("uninstall"), func(
 
 // uninstallStartCAPI starts Cluster API's controller as a restart would, beside the one that all specs share.
 // It sees only one ExtensionConfig, and its watch filter leaves it nothing to reconcile.
-func uninstallStartCAPI(ctx context.Context, story *lab.Story, extensionConfig string) *gexec.Session {
+func uninstallStartCAPI(ctx context.Context, scenario *lab.Scenario, extensionConfig string) *gexec.Session {
 	GinkgoHelper()
-	config := rest.CopyConfig(story.Config)
+	config := rest.CopyConfig(scenario.Config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return uninstallOneConfig{next, extensionConfig} })
 	view := must(proxy.New(config))
 	DeferCleanup(view.Close)
-	kubeconfig := filepath.Join(story.Dir, "capi.kubeconfig")
-	Expect(os.WriteFile(kubeconfig, must(view.Kubeconfig(story.Namespace)), 0o600)).To(Succeed())
+	kubeconfig := filepath.Join(scenario.Dir, "capi.kubeconfig")
+	Expect(os.WriteFile(kubeconfig, must(view.Kubeconfig(scenario.Namespace)), 0o600)).To(Succeed())
 
 	listener := must((&net.ListenConfig{}).Listen(ctx, "tcp", "127.0.0.1:0"))
 	port := listener.Addr().(*net.TCPAddr).Port
 	Expect(listener.Close()).To(Succeed())
 	session := must(gexec.Start(exec.CommandContext(ctx, must(tools.Path(ctx, string(lab.CAPI))),
-		"--kubeconfig="+kubeconfig, "--namespace="+story.Namespace, "--watch-filter=nothing", "--feature-gates=ClusterTopology=true,RuntimeSDK=true",
-		fmt.Sprint("--webhook-port=", port), "--webhook-cert-dir="+story.Drydock.CertDir, "--health-addr=0", "--diagnostics-address=0",
+		"--kubeconfig="+kubeconfig, "--namespace="+scenario.Namespace, "--watch-filter=nothing", "--feature-gates=ClusterTopology=true,RuntimeSDK=true",
+		fmt.Sprint("--webhook-port=", port), "--webhook-cert-dir="+scenario.Drydock.CertDir, "--health-addr=0", "--diagnostics-address=0",
 		"--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields"), nil, nil))
 	DeferCleanup(func() { session.Kill().Wait() })
 	return session
@@ -202,14 +202,14 @@ func (o uninstallOneConfig) RoundTrip(request *http.Request) (*http.Response, er
 	return o.next.RoundTrip(request)
 }
 
-// uninstallDeadWebhook fails edits of the story's Machines, as Cluster API's own does while it is down.
-func uninstallDeadWebhook(story *lab.Story) *admissionv1.ValidatingWebhookConfiguration {
+// uninstallDeadWebhook fails edits of the scenario's Machines, as Cluster API's own does while it is down.
+func uninstallDeadWebhook(scenario *lab.Scenario) *admissionv1.ValidatingWebhookConfiguration {
 	return &admissionv1.ValidatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: story.Namespace},
+		ObjectMeta: metav1.ObjectMeta{Name: scenario.Namespace},
 		Webhooks: []admissionv1.ValidatingWebhook{{
 			Name:              "down.example.com",
-			ClientConfig:      admissionv1.WebhookClientConfig{URL: &story.Drydock.ServiceURL},
-			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: story.Namespace}},
+			ClientConfig:      admissionv1.WebhookClientConfig{URL: &scenario.Drydock.ServiceURL},
+			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: scenario.Namespace}},
 			Rules: []admissionv1.RuleWithOperations{{
 				Operations: []admissionv1.OperationType{admissionv1.Update},
 				Rule:       admissionv1.Rule{APIGroups: []string{clusterv1.GroupVersion.Group}, APIVersions: []string{"*"}, Resources: []string{"machines"}},

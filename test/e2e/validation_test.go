@@ -14,15 +14,15 @@ import (
 )
 
 var _ = Describe("Applying", Ordered, ContinueOnFailure, Label("validation"), func() {
-	var story *lab.Story
-	BeforeAll(func(ctx context.Context) { story = newBareStory(ctx, "validation") })
+	var scenario *lab.Scenario
+	BeforeAll(func(ctx context.Context) { scenario = newBareScenario(ctx, "validation") })
 
 	apply := func(ctx context.Context, kind, name, spec string, options ...client.ApplyOption) error {
 		GinkgoHelper()
 		object := &unstructured.Unstructured{}
 		Expect(yaml.Unmarshal(fmt.Appendf(nil, "{apiVersion: drydock.dev/v1alpha1, kind: %s, metadata: {namespace: %s, name: %s}, spec: {%s}}",
-			kind, story.Namespace, name, spec), object)).To(Succeed())
-		return story.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), append(options, client.FieldOwner("operator"))...)
+			kind, scenario.Namespace, name, spec), object)).To(Succeed())
+		return scenario.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), append(options, client.FieldOwner("operator"))...)
 	}
 	refuses := func(kind, common string) func(context.Context, string, string) {
 		return func(ctx context.Context, spec, message string) {

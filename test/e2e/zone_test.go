@@ -19,16 +19,16 @@ import (
 
 var _ = Describe("The zone-scaler example", Ordered, Label("zone"), func() {
 	var (
-		story    *lab.Story
+		scenario *lab.Scenario
 		cluster  *lab.Cluster
 		recorder *lab.Recorder
 		scaler   *exec.Cmd
 	)
 	example := func(file string) string { return filepath.Join(theLab.Root, "examples", "zone-scaler", file) }
-	binary := func() string { return filepath.Join(story.Dir, "zone-scaler") }
+	binary := func() string { return filepath.Join(scenario.Dir, "zone-scaler") }
 	startScaler := func() {
 		GinkgoHelper()
-		scaler = exec.Command(binary(), "--kubeconfig="+binary()+".kubeconfig", "--namespace="+story.Namespace)
+		scaler = exec.Command(binary(), "--kubeconfig="+binary()+".kubeconfig", "--namespace="+scenario.Namespace)
 		scaler.Stderr = GinkgoWriter
 		Expect(scaler.Start()).To(Succeed())
 	}
@@ -49,8 +49,8 @@ var _ = Describe("The zone-scaler example", Ordered, Label("zone"), func() {
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		story = newStory(ctx, "zone")
-		cluster = must(story.CreateCluster(ctx, lab.ClusterSpec{
+		scenario = newScenario(ctx, "zone")
+		cluster = must(scenario.CreateCluster(ctx, lab.ClusterSpec{
 			Groups: []lab.Group{
 				{Name: "a", Zone: "a", Replicas: 1, Autoscaled: true},
 				{Name: "b", Zone: "b", Replicas: 1, Autoscaled: true},
@@ -70,7 +70,7 @@ var _ = Describe("The zone-scaler example", Ordered, Label("zone"), func() {
 		Expect(err).NotTo(HaveOccurred(), string(out))
 		DeferCleanup(os.Remove, binary())
 		must(theLab.Management.Kubectl(ctx, "apply", "--filename", example("rbac.yaml"), "--filename", example("deployment.yaml")))
-		kubeconfig := must(clientcmd.LoadFromFile(story.Kubeconfig))
+		kubeconfig := must(clientcmd.LoadFromFile(scenario.Kubeconfig))
 		for _, user := range kubeconfig.AuthInfos {
 			user.Impersonate = "system:serviceaccount:zone-scaler:zone-scaler"
 		}
@@ -84,15 +84,15 @@ var _ = Describe("The zone-scaler example", Ordered, Label("zone"), func() {
 			t.Spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: 80, HostPort: 80}}
 		}})).To(Succeed())
 		recorder = must(cluster.Record(ctx))
-		manageAndObserve(ctx, story, cluster)
+		manageAndObserve(ctx, scenario, cluster)
 	})
 
 	It("makes up for a zone under maintenance while an upgrade is held", func(ctx context.Context) {
-		must(story.Kubectl(ctx, "annotate", "cluster", "prod", "drydock.dev/hold=not before Monday"))
+		must(scenario.Kubectl(ctx, "annotate", "cluster", "prod", "drydock.dev/hold=not before Monday"))
 		Expect(cluster.Upgrade(ctx, lab.NextVersion)).To(Succeed())
 		expectUpgradeHeld(ctx, cluster, "not before Monday")
 
-		must(story.Kubectl(ctx, "apply", "--filename", example("maintenance.yaml")))
+		must(scenario.Kubectl(ctx, "apply", "--filename", example("maintenance.yaml")))
 		Eventually(ctx, replicas).Should(Equal([]int32{2, 1, 1}))
 		Eventually(ctx, func(g Gomega) {
 			intact, err := cluster.NodeNames(ctx, "a", "b")
@@ -100,7 +100,7 @@ var _ = Describe("The zone-scaler example", Ordered, Label("zone"), func() {
 			g.Expect(cluster.Pods(ctx, "web")).To(And(HaveLen(3), HaveEach(And(
 				HaveField("Status.Phase", corev1.PodRunning), HaveField("Spec.NodeName", BeElementOf(intact))))))
 		}).Should(Succeed())
-		must(story.Kubectl(ctx, "wait", "--for=condition=Drained", "--filename", example("maintenance.yaml")))
+		must(scenario.Kubectl(ctx, "wait", "--for=condition=Drained", "--filename", example("maintenance.yaml")))
 
 		expectUpgradeHeld(ctx, cluster, "not before Monday")
 		Expect(cluster.Nodes(ctx)).To(And(HaveLen(4), HaveEach(HaveField("Status.NodeInfo.KubeletVersion", lab.Version))))
@@ -108,7 +108,7 @@ var _ = Describe("The zone-scaler example", Ordered, Label("zone"), func() {
 
 	It("scales back, also when the maintenance ended while it was down", func(ctx context.Context) {
 		killScaler()
-		must(story.Kubectl(ctx, "delete", "--filename", example("maintenance.yaml")))
+		must(scenario.Kubectl(ctx, "delete", "--filename", example("maintenance.yaml")))
 		Eventually(ctx, overviewOf(cluster)).Should(haveCondition("UnderMaintenance", metav1.ConditionFalse))
 		Expect(replicas(ctx)).To(Equal([]int32{2, 1, 1}))
 

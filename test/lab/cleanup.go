@@ -22,10 +22,10 @@ import (
 	"github.com/capi-drydock/drydock/test/lab/proxy"
 )
 
-// removeAbandoned removes the stories whose process was killed.
+// removeAbandoned removes the scenarios whose process was killed.
 func (l *Lab) removeAbandoned(ctx context.Context) error {
 	namespaces := &corev1.NamespaceList{}
-	if err := l.Management.Client.List(ctx, namespaces, client.HasLabels{storyLabel}); err != nil {
+	if err := l.Management.Client.List(ctx, namespaces, client.HasLabels{scenarioLabel}); err != nil {
 		return err
 	}
 	for _, namespace := range namespaces.Items {
@@ -33,16 +33,16 @@ func (l *Lab) removeAbandoned(ctx context.Context) error {
 		if err != nil || !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
 			continue
 		}
-		if err := l.remove(ctx, namespace.Labels[storyLabel]); err != nil {
+		if err := l.remove(ctx, namespace.Labels[scenarioLabel]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// remove deletes a story's objects on both API servers. It waits for no controller.
-func (l *Lab) remove(ctx context.Context, story string) error {
-	labelled := metav1.ListOptions{LabelSelector: storyLabel + "=" + story}
+// remove deletes a scenario's objects on both API servers. It waits for no controller.
+func (l *Lab) remove(ctx context.Context, scenario string) error {
+	labelled := metav1.ListOptions{LabelSelector: scenarioLabel + "=" + scenario}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		return l.Workload.purge(ctx, "", labelled, func(r metav1.APIResource) bool { return proxy.Labelled(r.Name) })
@@ -53,7 +53,7 @@ func (l *Lab) remove(ctx context.Context, story string) error {
 			return err
 		}
 		// Nothing can be created in the namespace any more. Its controller would wait for the finalizers.
-		return l.Management.purge(ctx, story, metav1.ListOptions{}, func(r metav1.APIResource) bool {
+		return l.Management.purge(ctx, scenario, metav1.ListOptions{}, func(r metav1.APIResource) bool {
 			return r.Namespaced && (strings.HasSuffix(r.Group, "cluster.x-k8s.io") || r.Group == "drydock.dev")
 		})
 	})
@@ -70,7 +70,7 @@ func (a API) purge(ctx context.Context, namespace string, selected metav1.ListOp
 	if err != nil {
 		return err
 	}
-	return Until(ctx, "the story's objects to go", func(ctx context.Context) error {
+	return Until(ctx, "the scenario's objects to go", func(ctx context.Context) error {
 		lists, err := discoverer.ServerPreferredResources()
 		if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 			return err

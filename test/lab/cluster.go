@@ -86,8 +86,8 @@ type Cluster struct {
 	// API shows only this cluster's nodes, pods, workloads and budgets, and labels those it creates.
 	// Client and Config go straight to the API server; Kubectl and Kubeconfig go through Proxy.
 	API
-	Story *Story
-	Name  string
+	Scenario *Scenario
+	Name     string
 	// Namespace is a namespace in the workload cluster for apps, and kubectl's default.
 	Namespace string
 	// Proxy is the way that Cluster API and drydock take to this cluster.
@@ -103,7 +103,7 @@ type Cluster struct {
 }
 
 // NewCluster creates a cluster and waits until all its nodes are ready for pods.
-func (s *Story) NewCluster(ctx context.Context, spec ClusterSpec) (*Cluster, error) {
+func (s *Scenario) NewCluster(ctx context.Context, spec ClusterSpec) (*Cluster, error) {
 	c, err := s.CreateCluster(ctx, spec)
 	if err != nil {
 		return nil, err
@@ -112,7 +112,7 @@ func (s *Story) NewCluster(ctx context.Context, spec ClusterSpec) (*Cluster, err
 }
 
 // CreateCluster is NewCluster without the wait.
-func (s *Story) CreateCluster(ctx context.Context, spec ClusterSpec) (*Cluster, error) {
+func (s *Scenario) CreateCluster(ctx context.Context, spec ClusterSpec) (*Cluster, error) {
 	spec.Name, spec.Version = cmp.Or(spec.Name, "prod"), cmp.Or(spec.Version, Version)
 	c, err := s.NewSite(ctx, spec.Name)
 	if err != nil {
@@ -153,10 +153,10 @@ func (s *Story) CreateCluster(ctx context.Context, spec ClusterSpec) (*Cluster, 
 
 // NewSite makes the workload side of a cluster alone: its view, its proxy and its namespace.
 // The caller writes the Cluster of that name, and stores KubeconfigSecret.
-func (s *Story) NewSite(ctx context.Context, name string) (*Cluster, error) {
-	c := &Cluster{Story: s, Name: name, Namespace: s.Namespace + "-" + name}
+func (s *Scenario) NewSite(ctx context.Context, name string) (*Cluster, error) {
+	c := &Cluster{Scenario: s, Name: name, Namespace: s.Namespace + "-" + name}
 	c.Config = rest.CopyConfig(s.Lab.Workload.Config)
-	c.Config.Wrap(proxy.View{storyLabel: s.Namespace, clusterLabel: c.Namespace}.Wrap)
+	c.Config.Wrap(proxy.View{scenarioLabel: s.Namespace, clusterLabel: c.Namespace}.Wrap)
 	var err error
 	if c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: Scheme, Mapper: s.Lab.Workload.Client.RESTMapper()}); err != nil {
 		return nil, err
@@ -179,7 +179,7 @@ func (s *Story) NewSite(ctx context.Context, name string) (*Cluster, error) {
 	return c, create(ctx, c.Client, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.Namespace}})
 }
 
-func (s *Story) waitForClass(ctx context.Context, class *clusterv1.ClusterClass) error {
+func (s *Scenario) waitForClass(ctx context.Context, class *clusterv1.ClusterClass) error {
 	return Until(ctx, "the ClusterClass "+class.Name, func(ctx context.Context) error {
 		if err := s.Client.Get(ctx, client.ObjectKeyFromObject(class), class); err != nil {
 			return err
@@ -207,7 +207,7 @@ func (c *Cluster) RotateCredentials(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.Story.Client.Patch(ctx, rotated, client.Merge)
+	return c.Scenario.Client.Patch(ctx, rotated, client.Merge)
 }
 
 // secrets returns the kubeconfig, followed by what kubeadm needs.
@@ -227,14 +227,14 @@ func (c *Cluster) secrets() ([]client.Object, error) {
 }
 
 func (c *Cluster) secret(purpose secret.Purpose, data map[string][]byte) *corev1.Secret {
-	s := &corev1.Secret{ObjectMeta: c.Story.Meta(secret.Name(c.Name, purpose)), Type: clusterv1.ClusterSecretType, Data: data}
+	s := &corev1.Secret{ObjectMeta: c.Scenario.Meta(secret.Name(c.Name, purpose)), Type: clusterv1.ClusterSecretType, Data: data}
 	s.Labels = map[string]string{clusterv1.ClusterNameLabel: c.Name}
 	return s
 }
 
 // Key names the Cluster, and its ClusterMaintenance.
 func (c *Cluster) Key() client.ObjectKey {
-	return client.ObjectKey{Namespace: c.Story.Namespace, Name: c.Name}
+	return client.ObjectKey{Namespace: c.Scenario.Namespace, Name: c.Name}
 }
 
 // Meta names an object in the cluster's namespace for apps.
@@ -245,7 +245,7 @@ func (c *Cluster) Meta(name string) metav1.ObjectMeta {
 // Get reads the Cluster.
 func (c *Cluster) Get(ctx context.Context) (*clusterv1.Cluster, error) {
 	cluster := &clusterv1.Cluster{}
-	return cluster, c.Story.Client.Get(ctx, c.Key(), cluster)
+	return cluster, c.Scenario.Client.Get(ctx, c.Key(), cluster)
 }
 
 func (c *Cluster) group(name string) (Group, error) {

@@ -33,7 +33,7 @@ func Update[T client.Object](ctx context.Context, c client.Client, object T, edi
 
 // Update edits the Cluster.
 func (c *Cluster) Update(ctx context.Context, edit func(*clusterv1.Cluster)) error {
-	return Update(ctx, c.Story.Client, &clusterv1.Cluster{ObjectMeta: c.Story.Meta(c.Name)}, edit)
+	return Update(ctx, c.Scenario.Client, &clusterv1.Cluster{ObjectMeta: c.Scenario.Meta(c.Name)}, edit)
 }
 
 // UpdateNode edits a Node's metadata or spec.
@@ -61,7 +61,7 @@ func (c *Cluster) PauseProvider(paused bool) {
 }
 
 func (c *Cluster) patch(ctx context.Context, o client.Object, format string, args ...any) error {
-	return c.Story.Client.Patch(ctx, o, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...)))
+	return c.Scenario.Client.Patch(ctx, o, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...)))
 }
 
 func (c *Cluster) groupObject(ctx context.Context, name string) (client.Object, error) {
@@ -160,10 +160,10 @@ func (c *Cluster) replaceTemplate(ctx context.Context, group, image string) erro
 	}
 	if pool, ok := o.(*clusterv1.MachinePool); ok {
 		infra := provider.MachinePool.New(pool.Namespace, pool.Spec.Template.Spec.InfrastructureRef.Name, provider.Spec{})
-		return provider.SetSpec(ctx, c.Story.Client, infra, provider.Spec{Image: image})
+		return provider.SetSpec(ctx, c.Scenario.Client, infra, provider.Spec{Image: image})
 	}
 	template := provider.Machine.Template().New(o.GetNamespace(), o.GetName()+"-"+image, provider.Spec{Template: &provider.Template{Spec: provider.Spec{Image: image}}})
-	if err := create(ctx, c.Story.Client, template); err != nil {
+	if err := create(ctx, c.Scenario.Client, template); err != nil {
 		return err
 	}
 	field := "template"

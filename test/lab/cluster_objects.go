@@ -28,7 +28,7 @@ type manifest struct {
 // objects returns the Cluster, and all the objects including it.
 func (c *Cluster) objects() (*clusterv1.Cluster, []client.Object) {
 	m := &manifest{Cluster: c}
-	cluster := &clusterv1.Cluster{ObjectMeta: c.Story.Meta(c.Name)}
+	cluster := &clusterv1.Cluster{ObjectMeta: c.Scenario.Meta(c.Name)}
 	cluster.Labels = c.spec.Labels
 	cluster.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{Host: "127.0.0.1", Port: int32(c.Proxy.Port)}
 	if c.spec.NoClusterClass {
@@ -64,11 +64,11 @@ func (a added) classRef() clusterv1.ClusterClassTemplateReference {
 }
 
 func (m *manifest) meta(group string) metav1.ObjectMeta {
-	return m.Story.Meta(m.Name + "-" + group)
+	return m.Scenario.Meta(m.Name + "-" + group)
 }
 
 func (m *manifest) object(kind provider.Kind, group string, spec provider.Spec) added {
-	return m.add(kind.New(m.Story.Namespace, m.meta(group).Name, spec))
+	return m.add(kind.New(m.Scenario.Namespace, m.meta(group).Name, spec))
 }
 
 func (m *manifest) template(kind provider.Kind, group string, spec provider.Spec) added {
@@ -110,7 +110,7 @@ func kubeadmSpec() bootstrapv1.KubeadmConfigSpec {
 }
 
 func (m *manifest) byClass(cluster *clusterv1.Cluster) {
-	class := &clusterv1.ClusterClass{ObjectMeta: m.Story.Meta(m.Name)}
+	class := &clusterv1.ClusterClass{ObjectMeta: m.Scenario.Meta(m.Name)}
 	// For some time Cluster API adds and removes a note of its pending hooks, with patches that drop the whole
 	// map if that was its only key. This one, like kubectl apply's, keeps them from dropping a spec's too.
 	cluster.Annotations = map[string]string{"example.com/made-by": "lab"}

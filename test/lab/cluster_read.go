@@ -32,7 +32,7 @@ func (c *Cluster) listOwned(ctx context.Context, list client.ObjectList, groups 
 	if err != nil {
 		return err
 	}
-	return c.Story.Client.List(ctx, list, client.InNamespace(c.Story.Namespace), selector)
+	return c.Scenario.Client.List(ctx, list, client.InNamespace(c.Scenario.Namespace), selector)
 }
 
 // Machines returns the Machines of those groups, or of all, sorted by name.
@@ -120,5 +120,5 @@ func (c *Cluster) ControlPlane(ctx context.Context) (*unstructured.Unstructured,
 	if err != nil {
 		return nil, err
 	}
-	return external.GetObjectFromContractVersionedRef(ctx, c.Story.Client, cluster.Spec.ControlPlaneRef, cluster.Namespace)
+	return external.GetObjectFromContractVersionedRef(ctx, c.Scenario.Client, cluster.Spec.ControlPlaneRef, cluster.Namespace)
 }

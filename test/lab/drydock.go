@@ -43,18 +43,18 @@ type Drydock struct {
 	// Proxy is drydock's way to the management cluster.
 	Proxy *proxy.Proxy
 
-	story   *Story
-	service *service
+	scenario *Scenario
+	service  *service
 }
 
 // StartDrydock starts drydock and waits until it is ready and Cluster API has discovered its hooks.
-// A story may run more than one; the first becomes its Drydock.
-func (s *Story) StartDrydock(ctx context.Context, options DrydockOptions) (*Drydock, error) {
+// A scenario may run more than one; the first becomes its Drydock.
+func (s *Scenario) StartDrydock(ctx context.Context, options DrydockOptions) (*Drydock, error) {
 	binary, err := s.Lab.DrydockBinary()
 	if err != nil {
 		return nil, err
 	}
-	d := &Drydock{story: s, Name: s.Namespace}
+	d := &Drydock{scenario: s, Name: s.Namespace}
 	s.mu.Lock()
 	if s.drydocks = append(s.drydocks, d); len(s.drydocks) == 1 {
 		s.Drydock = d
@@ -98,7 +98,7 @@ func (s *Story) StartDrydock(ctx context.Context, options DrydockOptions) (*Dryd
 
 // connect grants a new user the shipped roles, and returns a kubeconfig that acts as that user.
 func (d *Drydock) connect(ctx context.Context) (string, error) {
-	s, user := d.story, "drydock-"+d.Name
+	s, user := d.scenario, "drydock-"+d.Name
 	if err := d.grantRoles(ctx, user); err != nil {
 		return "", err
 	}
@@ -120,7 +120,7 @@ func (d *Drydock) connect(ctx context.Context) (string, error) {
 }
 
 func (d *Drydock) grantRoles(ctx context.Context, user string) error {
-	s := d.story
+	s := d.scenario
 	var roles []client.Object
 	for _, file := range []string{"role.yaml", "leader_election_role.yaml"} {
 		objects, err := readManifests(filepath.Join(s.Lab.Root, "config", "rbac", file))
@@ -150,14 +150,14 @@ func (d *Drydock) grantRoles(ctx context.Context, user string) error {
 	return nil
 }
 
-// Register creates the ExtensionConfig, for the story's namespace alone, and waits for Discovery.
+// Register creates the ExtensionConfig, for the scenario's namespace alone, and waits for Discovery.
 func (d *Drydock) Register(ctx context.Context) error {
-	s := d.story
+	s := d.scenario
 	config := &runtimev1.ExtensionConfig{
 		ObjectMeta: s.sharedMeta(d.Name),
 		Spec: runtimev1.ExtensionConfigSpec{
 			ClientConfig:      runtimev1.ClientConfig{URL: d.ServiceURL, CABundle: s.Lab.ca.Cert},
-			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{storyLabel: s.Namespace}},
+			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{scenarioLabel: s.Namespace}},
 		},
 	}
 	if err := s.Client.Create(ctx, config); err != nil {
@@ -199,5 +199,5 @@ func (d *Drydock) close() {
 	if d.Proxy != nil {
 		d.Proxy.Close()
 	}
-	_ = os.Remove(filepath.Join(d.story.Dir, "drydock")) // There may be no link.
+	_ = os.Remove(filepath.Join(d.scenario.Dir, "drydock")) // There may be no link.
 }

@@ -157,7 +157,7 @@ func (h *host) serveControl() error {
 	return nil
 }
 
-// StopComponent kills a component. That hits every story, so a spec that does it must be Serial.
+// StopComponent kills a component. That hits every scenario, so a spec that does it must be Serial.
 func (l *Lab) StopComponent(ctx context.Context, c Component) error {
 	return l.command(ctx, "stop", c)
 }

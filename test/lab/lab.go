@@ -1,5 +1,5 @@
 // Package lab runs a real Cluster API on one machine, for the specs, the benchmarks and the demo.
-// Only the kubelets and the cloud are simulated. Many processes can share one Lab; each Story in it
+// Only the kubelets and the cloud are simulated. Many processes can share one Lab; each Scenario in it
 // has its own namespace, provider, drydock and clusters.
 package lab
 
@@ -68,7 +68,7 @@ func Open(ctx context.Context) (*Lab, error) {
 	return Start(ctx, "")
 }
 
-// Attach joins a running lab. It brings drydock's CRDs up to date, and removes what the stories
+// Attach joins a running lab. It brings drydock's CRDs up to date, and removes what the scenarios
 // of dead processes have left.
 func Attach(ctx context.Context, stateFile string) (*Lab, error) {
 	data, err := os.ReadFile(stateFile)

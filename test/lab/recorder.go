@@ -45,7 +45,7 @@ type Recorder struct {
 	tainted     map[string]sets.Set[string] // The nodes that ever had a taint, by its key.
 }
 
-// Record starts a recorder, which runs until the story ends.
+// Record starts a recorder, which runs until the scenario ends.
 func (c *Cluster) Record(ctx context.Context) (*Recorder, error) {
 	clientset, err := kubernetes.NewForConfig(c.Config)
 	if err != nil {

@@ -31,7 +31,7 @@ type Replica struct {
 	frozen  atomic.Bool
 }
 
-func (s *Story) newReplica(name, binary string, flags, env []string) (*Replica, error) {
+func (s *Scenario) newReplica(name, binary string, flags, env []string) (*Replica, error) {
 	r := &Replica{CertDir: filepath.Join(s.Dir, name+"-certs"), HTTP: httpClient(s.Lab.ca)}
 	var health, diagnostics int
 	if err := process.FreePorts(&r.port, &health, &diagnostics); err != nil {

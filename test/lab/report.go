@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// Report describes the story as it is now, for whoever must find out why it went wrong.
-func (s *Story) Report(ctx context.Context) string {
+// Report describes the scenario as it is now, for whoever must find out why it went wrong.
+func (s *Scenario) Report(ctx context.Context) string {
 	var report strings.Builder
 	section := func(title, text string) {
 		report.WriteString("--- " + title + "\n" + strings.TrimSpace(text) + "\n")

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/status"
+	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/test/release"
 )
 
@@ -30,9 +30,9 @@ func maintenance(stage v1alpha1.Stage, phase v1alpha1.MaintenancePhase, alsoTrue
 	m := &v1alpha1.NodeMaintenance{TypeMeta: metav1.TypeMeta{Kind: "NodeMaintenance"}, ObjectMeta: metav1.ObjectMeta{Generation: 2}}
 	m.Spec.Stage, m.Status.ObservedGeneration = stage, 2
 	m.Status.Conditions = []metav1.Condition{
-		status.Condition(v1alpha1.DrainedCondition, phase == v1alpha1.MaintenanceDrained, string(phase), "so far"),
-		status.Condition(v1alpha1.BlockedCondition, false, v1alpha1.NotBlockedReason, ""),
-		status.Condition(v1alpha1.PausedCondition, false, v1alpha1.NotPausedReason, ""),
+		kube.Condition(v1alpha1.DrainedCondition, phase == v1alpha1.MaintenanceDrained, string(phase), "so far"),
+		kube.Condition(v1alpha1.BlockedCondition, false, v1alpha1.NotBlockedReason, ""),
+		kube.Condition(v1alpha1.PausedCondition, false, v1alpha1.NotPausedReason, ""),
 	}
 	for i, c := range m.Status.Conditions {
 		if slices.Contains(alsoTrue, c.Type) {
@@ -46,8 +46,8 @@ func policy(valid bool) *v1alpha1.MaintenancePolicy {
 	p := &v1alpha1.MaintenancePolicy{TypeMeta: metav1.TypeMeta{Kind: "MaintenancePolicy"}, ObjectMeta: metav1.ObjectMeta{Generation: 2}}
 	p.Status.ObservedGeneration = 2
 	p.Status.Conditions = []metav1.Condition{
-		status.Condition(v1alpha1.OpenCondition, false, v1alpha1.FreezeReason, ""),
-		status.Condition(v1alpha1.ValidCondition, valid, "", ""),
+		kube.Condition(v1alpha1.OpenCondition, false, v1alpha1.FreezeReason, ""),
+		kube.Condition(v1alpha1.ValidCondition, valid, "", ""),
 	}
 	return p
 }

@@ -8,20 +8,20 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 
-	"github.com/capi-drydock/drydock/internal/decision"
-	"github.com/capi-drydock/drydock/internal/inventory"
-	"github.com/capi-drydock/drydock/internal/status"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/scheduler"
+	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
 )
 
 // writeConditions writes drydock's conditions on the Cluster and its groups.
-func (r *Reconciler) writeConditions(ctx context.Context, in decision.Input, out decision.Output) error {
+func (r *Reconciler) writeConditions(ctx context.Context, in scheduler.Input, out scheduler.Output) error {
 	var errs []error
-	write := func(kind string, object status.Object) {
-		wanted, decided := out.Conditions[decision.Object{Kind: kind, Name: object.GetName()}]
+	write := func(kind string, object kube.ConditionedObject) {
+		wanted, decided := out.Conditions[scheduler.Object{Kind: kind, Name: object.GetName()}]
 		if !decided || annotations.HasPaused(object) {
 			return
 		}
-		if err := status.Write(ctx, r.Client, object, wanted); err != nil {
+		if err := kube.WriteConditions(ctx, r.Client, object, wanted); err != nil {
 			errs = append(errs, fmt.Errorf("writing the conditions of %s %s: %w", kind, object.GetName(), err))
 		}
 	}

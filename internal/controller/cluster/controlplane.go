@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/capi-drydock/drydock/internal/inventory"
+	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
 )
 
 // firstSyncTimeout is how long the first cluster with a kind of control plane waits for its informer.

@@ -9,13 +9,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/decision"
+	"github.com/capi-drydock/drydock/internal/scheduler"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
 // clearDone takes each maintenance that has let go of a node out of its drydock.dev/done, so that the
 // annotation does not hand the node back again if that maintenance starts anew.
-func (r *Reconciler) clearDone(ctx context.Context, in decision.Input, out decision.Output) error {
+func (r *Reconciler) clearDone(ctx context.Context, in scheduler.Input, out scheduler.Output) error {
 	var errs []error
 	for node, spec := range out.Drains {
 		d := in.Drains[node]

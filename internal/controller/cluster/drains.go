@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/patch"
+	"github.com/capi-drydock/drydock/internal/kube"
 )
 
 func isDrainOf(cluster *clusterv1.Cluster, d *v1alpha1.NodeDrain) bool {
@@ -22,7 +22,7 @@ func createDrain(ctx context.Context, c client.Client, cluster *clusterv1.Cluste
 }
 
 func patchDrain(ctx context.Context, c client.Client, current *v1alpha1.NodeDrain, spec v1alpha1.NodeDrainSpec) (*v1alpha1.NodeDrain, error) {
-	replace, err := patch.Replace(current.UID, "spec", spec)
+	replace, err := kube.ReplacePatch(current.UID, "spec", spec)
 	if err != nil {
 		return nil, err
 	}

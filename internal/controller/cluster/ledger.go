@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/status"
-	"github.com/capi-drydock/drydock/internal/verdict"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 )
 
 const (
@@ -192,13 +192,13 @@ func (l *ledger) writeAll(ctx context.Context, c client.Client, cluster *cluster
 }
 
 // complete adds each node's NodeDrain to the verdict on it.
-func (l *ledger) complete(verdicts verdict.Cluster, failed failures) {
+func (l *ledger) complete(verdicts desired.Cluster, failed failures) {
 	for node, v := range verdicts.Nodes {
 		if e := l.entries[node]; e != nil {
 			v.Drain = e.drain
 		}
 		if err := failed[node]; err != nil {
-			v = verdict.Node{Drain: v.Drain, Suspended: status.Wait(v1alpha1.WriteFailedReason, "drydock cannot write this NodeDrain: "+err.Error())}
+			v = desired.Node{Drain: v.Drain, Suspended: kube.Wait(v1alpha1.WriteFailedReason, "drydock cannot write this NodeDrain: "+err.Error())}
 		}
 		verdicts.Nodes[node] = v
 	}

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
 
@@ -62,7 +62,7 @@ func (r *Reconciler) letGo(ctx context.Context, mem *memory, cluster *clusterv1.
 		return time.Time{}, fmt.Errorf("checking that no Node is left marked: %w", err)
 	}
 	for i := range nodes.Items {
-		if marks.Present(&nodes.Items[i]) {
+		if state.IsMarked(&nodes.Items[i]) {
 			return time.Now().Add(linger), nil
 		}
 	}

@@ -14,11 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/decision"
-	"github.com/capi-drydock/drydock/internal/index"
-	"github.com/capi-drydock/drydock/internal/sources"
-	"github.com/capi-drydock/drydock/internal/status"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/scheduler"
 	"github.com/capi-drydock/drydock/internal/workload"
+	"github.com/capi-drydock/drydock/internal/workload/sources"
 )
 
 // connectGrace is how long a new leader waits for a cluster to answer or fail, before it reports that the
@@ -26,7 +25,7 @@ import (
 const connectGrace = 20 * time.Second
 
 // read returns a cluster's objects from the cache. Drains are the cache's, which may be behind.
-func (r *Reconciler) read(ctx context.Context, cluster *clusterv1.Cluster) (decision.Input, error) {
+func (r *Reconciler) read(ctx context.Context, cluster *clusterv1.Cluster) (scheduler.Input, error) {
 	var (
 		policies     v1alpha1.MaintenancePolicyList
 		maintenances v1alpha1.NodeMaintenanceList
@@ -36,10 +35,10 @@ func (r *Reconciler) read(ctx context.Context, cluster *clusterv1.Cluster) (deci
 		pools        clusterv1.MachinePoolList
 		machines     clusterv1.MachineList
 	)
-	in := decision.Input{Drains: map[string]*v1alpha1.NodeDrain{}}
+	in := scheduler.Input{Drains: map[string]*v1alpha1.NodeDrain{}}
 	errs := []error{r.Client.List(ctx, &policies, client.InNamespace(cluster.Namespace), client.UnsafeDisableDeepCopy)}
 	for _, list := range []client.ObjectList{&maintenances, &drains, &deployments, &sets, &pools, &machines} {
-		errs = append(errs, r.Client.List(ctx, list, index.Of(client.ObjectKeyFromObject(cluster))...))
+		errs = append(errs, r.Client.List(ctx, list, kube.InCluster(client.ObjectKeyFromObject(cluster))...))
 	}
 	in.Cluster, in.Policies, in.Maintenances = cluster, policies.Items, maintenances.Items
 	in.Deployments, in.Sets, in.Pools, in.Machines = deployments.Items, sets.Items, pools.Items, machines.Items
@@ -53,12 +52,12 @@ func (r *Reconciler) read(ctx context.Context, cluster *clusterv1.Cluster) (deci
 }
 
 // hasLeftovers finds what drydock did to a cluster whose mark someone has removed.
-func hasLeftovers(in decision.Input) bool {
-	return len(in.Drains) > 0 || slices.ContainsFunc(in.Machines, func(m clusterv1.Machine) bool { return decision.Touched(&m) })
+func hasLeftovers(in scheduler.Input) bool {
+	return len(in.Drains) > 0 || slices.ContainsFunc(in.Machines, func(m clusterv1.Machine) bool { return scheduler.Touched(&m) })
 }
 
 // recall adds what this reconciler wrote itself, which the cache may not have yet, and the control plane.
-func (r *Reconciler) recall(ctx context.Context, mem *memory, in *decision.Input) error {
+func (r *Reconciler) recall(ctx context.Context, mem *memory, in *scheduler.Input) error {
 	if err := r.recallReport(ctx, mem, client.ObjectKeyFromObject(in.Cluster)); err != nil {
 		return err
 	}
@@ -74,21 +73,21 @@ func (r *Reconciler) recall(ctx context.Context, mem *memory, in *decision.Input
 }
 
 // observe adds what is seen of the workload cluster, and returns the connection if that is current.
-func (r *Reconciler) observe(ctx context.Context, mem *memory, in *decision.Input) *workload.Connection {
+func (r *Reconciler) observe(ctx context.Context, mem *memory, in *scheduler.Input) *workload.Connection {
 	conn, err := r.Clusters.Get(ctx, client.ObjectKeyFromObject(in.Cluster))
 	if err == nil {
 		in.Nodes = conn.Nodes()
 		in.Foreign, err = r.sources.Snapshot(conn, in.Nodes)
 	}
 	in.Now = time.Now()
-	in.Observed = status.Condition(v1alpha1.ObservedCondition, true, v1alpha1.ObservedReason, "")
+	in.Observed = kube.Condition(v1alpha1.ObservedCondition, true, v1alpha1.ObservedReason, "")
 	if err != nil {
 		conn, in.Nodes, in.Foreign = nil, nil, sources.Snapshot{}
 		reason := v1alpha1.UnreachableReason
 		if errors.Is(err, workload.ErrConnecting) {
 			reason = v1alpha1.ConnectingReason
 		}
-		in.Observed = status.Condition(v1alpha1.ObservedCondition, false, reason, err.Error())
+		in.Observed = kube.Condition(v1alpha1.ObservedCondition, false, reason, err.Error())
 	}
 
 	// Timeouts run while a cluster cannot be reached, but not while it was paused or drydock was down.
@@ -104,14 +103,14 @@ func (r *Reconciler) observe(ctx context.Context, mem *memory, in *decision.Inpu
 
 // stillConnecting spares a fleet two rounds of writes, and its Machines a timeout, at every restart and
 // every unpausing.
-func stillConnecting(mem *memory, in decision.Input, term string) bool {
+func stillConnecting(mem *memory, in scheduler.Input, term string) bool {
 	last := meta.FindStatusCondition(in.Previous.Conditions, v1alpha1.ObservedCondition)
 	return in.Observed.Reason == v1alpha1.ConnectingReason && in.Now.Sub(mem.since) < connectGrace && in.Cluster.DeletionTimestamp.IsZero() &&
 		last != nil && (in.Previous.ObservedBy != term || last.Reason == v1alpha1.PausedReason)
 }
 
 // confirm replaces all that people write, and that can call off a step, with the API server's copy.
-func (r *Reconciler) confirm(ctx context.Context, in *decision.Input) error {
+func (r *Reconciler) confirm(ctx context.Context, in *scheduler.Input) error {
 	var (
 		cluster      clusterv1.Cluster
 		policies     v1alpha1.MaintenancePolicyList

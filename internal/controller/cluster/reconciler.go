@@ -20,13 +20,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/decision"
-	"github.com/capi-drydock/drydock/internal/leader"
-	"github.com/capi-drydock/drydock/internal/policy"
-	"github.com/capi-drydock/drydock/internal/sources"
-	"github.com/capi-drydock/drydock/internal/trigger"
-	"github.com/capi-drydock/drydock/internal/verdict"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/kube/leader"
+	"github.com/capi-drydock/drydock/internal/scheduler"
+	"github.com/capi-drydock/drydock/internal/scheduler/desired"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/workload"
+	"github.com/capi-drydock/drydock/internal/workload/sources"
 )
 
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch;patch
@@ -50,11 +50,11 @@ type Reconciler struct {
 	Events   events.EventRecorder
 	Cache    clustercache.ClusterCache
 	Clusters *workload.Clusters
-	Board    *verdict.Board
+	Desired  *desired.Store
 	Election *leader.Election
 	Shard    policy.Shard
 
-	changes       trigger.Source[ctrl.Request]
+	changes       kube.Trigger[ctrl.Request]
 	sources       *sources.Registry
 	controlPlanes *controlPlanes
 
@@ -84,7 +84,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	if !Marked(cluster) && !decision.Managed(in) && !hasLeftovers(in) {
+	if !Marked(cluster) && !scheduler.Managed(in) && !hasLeftovers(in) {
 		r.forget(key)
 		return ctrl.Result{}, r.deleteReport(ctx, key)
 	}
@@ -92,7 +92,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 }
 
 // pass decides for a cluster that drydock is concerned with, and returns when to do so again.
-func (r *Reconciler) pass(ctx context.Context, mem *memory, in decision.Input) (time.Time, error) {
+func (r *Reconciler) pass(ctx context.Context, mem *memory, in scheduler.Input) (time.Time, error) {
 	key := client.ObjectKeyFromObject(in.Cluster)
 	if err := r.recall(ctx, mem, &in); err != nil {
 		return time.Time{}, err
@@ -105,7 +105,7 @@ func (r *Reconciler) pass(ctx context.Context, mem *memory, in decision.Input) (
 		return time.Now().Add(reprobe), nil
 	}
 
-	out := decision.Decide(in)
+	out := scheduler.Decide(in)
 	mem.rest(max(len(in.Nodes), len(in.Machines)))
 	if out.Consequential {
 		if err := r.confirm(ctx, &in); err != nil {
@@ -114,12 +114,12 @@ func (r *Reconciler) pass(ctx context.Context, mem *memory, in decision.Input) (
 		if annotations.IsPaused(in.Cluster, in.Cluster) || !r.Shard.Has(in.Cluster) {
 			return time.Now().Add(reprobe), nil
 		}
-		out = decision.Decide(in)
+		out = scheduler.Decide(in)
 	}
 
 	failures := mem.drains.write(ctx, r.Client, in.Cluster, out.Drains)
 	mem.drains.complete(out.Verdicts, failures)
-	r.Board.Publish(key, out.Verdicts)
+	r.Desired.Publish(key, out.Verdicts)
 	err := errors.Join(failures.err(), r.writeReport(ctx, mem, in.Cluster, out.Status), r.writeConditions(ctx, in, out), r.clearDone(ctx, in, out))
 
 	next := policy.Earlier(out.Next, mem.drains.recheck())
@@ -142,7 +142,7 @@ func retry(next time.Time, err error) (ctrl.Result, error) {
 	if err != nil {
 		next = policy.Earlier(next, time.Now().Add(time.Second))
 	}
-	return trigger.At(next), nil
+	return kube.RequeueAt(next), nil
 }
 
 func onlyConflicts(err error) bool {

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/status"
+	"github.com/capi-drydock/drydock/internal/kube"
 )
 
 // recallReport sets mem.report to the newest ClusterMaintenance known, or nil if there is none.
@@ -51,7 +51,7 @@ func (r *Reconciler) writeReport(ctx context.Context, mem *memory, cluster *clus
 	}
 	before := mem.report.Status
 	wanted.ObservedBy, wanted.ObservedGeneration = r.Election.Term(), mem.report.Generation
-	wanted.Conditions = status.Replace(before.Conditions, mem.report.Generation, wanted.Conditions...)
+	wanted.Conditions = kube.ReplaceConditions(before.Conditions, mem.report.Generation, wanted.Conditions...)
 	if equality.Semantic.DeepEqual(before, wanted) {
 		return nil
 	}
@@ -79,7 +79,7 @@ func (r *Reconciler) reportUnobserved(ctx context.Context, mem *memory, cluster 
 	if mem.report != nil {
 		mem.report.Status.DeepCopyInto(&wanted)
 	}
-	meta.SetStatusCondition(&wanted.Conditions, status.Condition(v1alpha1.ObservedCondition, false, reason, message))
+	meta.SetStatusCondition(&wanted.Conditions, kube.Condition(v1alpha1.ObservedCondition, false, reason, message))
 	return r.writeReport(ctx, mem, cluster, wanted)
 }
 

@@ -16,9 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/index"
-	"github.com/capi-drydock/drydock/internal/sources"
-	"github.com/capi-drydock/drydock/internal/trigger"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/workload/sources"
 )
 
 // SetupWithManager registers the reconciler.
@@ -32,11 +31,11 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	b := ctrl.NewControllerManagedBy(mgr).
 		Named("cluster").
 		For(&clusterv1.Cluster{}).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 20, RateLimiter: trigger.Backoff[ctrl.Request](), ReconciliationTimeout: time.Minute}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 20, RateLimiter: kube.Backoff[ctrl.Request](), ReconciliationTimeout: time.Minute}).
 		WatchesRawSource(&r.changes).
 		// Probes are 10 seconds apart, so this reports the first that fails.
 		WatchesRawSource(r.Cache.GetClusterSource("cluster", itsCluster, clustercache.WatchForProbeFailure(9*time.Second))).
-		Watches(&v1alpha1.MaintenancePolicy{}, handler.EnqueueRequestsFromMapFunc(trigger.Neighbours(r.Client, &clusterv1.ClusterList{})),
+		Watches(&v1alpha1.MaintenancePolicy{}, handler.EnqueueRequestsFromMapFunc(kube.Neighbours(r.Client, &clusterv1.ClusterList{})),
 			builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	for _, kind := range []client.Object{
 		&v1alpha1.NodeMaintenance{}, &v1alpha1.NodeDrain{}, &v1alpha1.ClusterMaintenance{},
@@ -48,5 +47,5 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 }
 
 func itsCluster(_ context.Context, object client.Object) []ctrl.Request {
-	return []ctrl.Request{{NamespacedName: index.Cluster(object)}}
+	return []ctrl.Request{{NamespacedName: kube.ClusterOf(object)}}
 }

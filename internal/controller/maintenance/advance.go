@@ -8,21 +8,21 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/callback"
-	"github.com/capi-drydock/drydock/internal/plan"
-	"github.com/capi-drydock/drydock/internal/record"
+	"github.com/capi-drydock/drydock/internal/drain/dryrun"
+	"github.com/capi-drydock/drydock/internal/notify"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
 // step is what follows from a view.
 type step struct {
 	// record is the record to store, or nil for none. started is whether it is new.
-	record  *record.Record
+	record  *state.Record
 	started bool
 	// happened is what the step adds to the story.
-	happened []callback.Event
+	happened []notify.Event
 	// problem is why the maintenance does not have all the nodes that it asks for.
-	problem *plan.Problem
+	problem *dryrun.Problem
 	// needsPlan asks for the step to be taken again with the planner's answer.
 	needsPlan bool
 }
@@ -30,10 +30,10 @@ type step struct {
 // advance decides a maintenance's next record.
 func advance(v view) step {
 	var s step
-	rec, fits := record.Read(v.m)
+	rec, fits := state.ReadRecord(v.m)
 	if !fits {
 		// The status tells an edited maintenance, which has ended, from a copy, which never began.
-		if last, ok := record.Last(v.m); ok && last.StartedAt.Equal(v.m.Status.StartedAt) {
+		if last, ok := state.LastRecord(v.m); ok && last.StartedAt.Equal(v.m.Status.StartedAt) {
 			s.end(v, &last)
 		}
 		rec, fits = restore(v)
@@ -77,24 +77,24 @@ func (s *step) track(v view) {
 		exists := v.nodes != nil && v.nodes.Node(node) != nil
 		if exists && !wasDrained.Has(node) && isDrained(v, node, false) {
 			rec.Drained = append(rec.Drained, node)
-			s.happen(v, rec, callback.NodeDrained, node)
+			s.happen(v, rec, notify.NodeDrained, node)
 		}
 		if slices.Contains(text.Split(drain.Annotations[v1alpha1.DoneAnnotation]), v.m.Name) {
 			rec.Done = append(rec.Done, node)
 		} else if at := giveUpAt(v, rec, node); exists && !at.IsZero() && !v.now.Before(at) {
 			rec.GaveUp = append(rec.GaveUp, node)
-			s.happen(v, rec, callback.NodeGaveUp, node)
+			s.happen(v, rec, notify.NodeGaveUp, node)
 		}
 	}
 	if rec.Reported != len(rec.Nodes) && s.problem == nil && assess(v, rec).drained {
 		rec.Reported = len(rec.Nodes)
-		s.happen(v, rec, callback.Drained, "")
+		s.happen(v, rec, notify.Drained, "")
 	}
 }
 
 // giveUpAt returns when a node's drain is given up, or the zero time. A node that has once been drained
 // is never given up, even if a pod lands on it: someone may be working on it.
-func giveUpAt(v view, rec *record.Record, node string) time.Time {
+func giveUpAt(v view, rec *state.Record, node string) time.Time {
 	request := v.request(node)
 	if request == nil || request.Drain.OnTimeout != v1alpha1.TimeoutGiveUp || request.Action != v1alpha1.ActionDrain ||
 		request.StartedAt == nil || v.m.Spec.Stage != v1alpha1.StageDrain {
@@ -109,18 +109,18 @@ func giveUpAt(v view, rec *record.Record, node string) time.Time {
 	return start.Add(timeout + time.Second)
 }
 
-func (s *step) end(v view, rec *record.Record) {
+func (s *step) end(v view, rec *state.Record) {
 	if rec.Reported == len(rec.Nodes) {
-		s.happen(v, rec, callback.Completed, "")
+		s.happen(v, rec, notify.Completed, "")
 	} else {
-		s.happen(v, rec, callback.Cancelled, "")
+		s.happen(v, rec, notify.Cancelled, "")
 	}
 }
 
-func (s *step) happen(v view, rec *record.Record, what callback.Type, node string) {
-	e := callback.Event{Type: what, At: metav1.NewTime(v.now), Cluster: rec.Cluster, Node: node}
+func (s *step) happen(v view, rec *state.Record, what notify.Type, node string) {
+	e := notify.Event{Type: what, At: metav1.NewTime(v.now), Cluster: rec.Cluster, Node: node}
 	if node == "" {
-		e.Counts = &callback.Counts{Selected: len(rec.Nodes), Drained: len(rec.Drained), GaveUp: len(rec.GaveUp)}
+		e.Counts = &notify.Counts{Selected: len(rec.Nodes), Drained: len(rec.Drained), GaveUp: len(rec.GaveUp)}
 	}
 	s.happened = append(s.happened, e)
 }

@@ -15,9 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/callback"
-	"github.com/capi-drydock/drydock/internal/plan"
-	"github.com/capi-drydock/drydock/internal/record"
+	"github.com/capi-drydock/drydock/internal/drain/dryrun"
+	"github.com/capi-drydock/drydock/internal/notify"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 type nodeMap map[string]*corev1.Node
@@ -54,7 +54,7 @@ func newStory(t *testing.T, names ...string) *story {
 // step stores the next record and status, and returns what happened.
 func (s *story) step() []string {
 	next := advance(s.view)
-	delete(s.m.Annotations, record.Annotation)
+	delete(s.m.Annotations, state.RecordAnnotation)
 	if next.record != nil {
 		s.Expect(next.record.Write(s.m)).To(Succeed())
 		s.m.Finalizers = []string{v1alpha1.NodeMaintenanceFinalizer}
@@ -68,7 +68,7 @@ func (s *story) step() []string {
 }
 
 func (s *story) wanted() []string {
-	rec, _ := record.Read(s.m)
+	rec, _ := state.ReadRecord(s.m)
 	return rec.Wanted()
 }
 
@@ -195,7 +195,7 @@ func TestEndingEditMayChangeTheNodes(t *testing.T) {
 	s := newStory(t, "a")
 	s.step()
 	s.m.Spec = v1alpha1.NodeMaintenanceSpec{ClusterName: "test", Stage: v1alpha1.StageIdle, NodeNames: []string{"b"}}
-	s.Expect(advance(s.view).happened).To(ConsistOf(And(HaveField("Type", callback.Cancelled), HaveField("Cluster", "prod"))))
+	s.Expect(advance(s.view).happened).To(ConsistOf(And(HaveField("Type", notify.Cancelled), HaveField("Cluster", "prod"))))
 
 	s.m.Name, s.m.Status = "copy", v1alpha1.NodeMaintenanceStatus{}
 	s.Expect(s.step()).To(BeEmpty(), "a copy has never begun")
@@ -204,7 +204,7 @@ func TestEndingEditMayChangeTheNodes(t *testing.T) {
 func TestRecordOutlivesItsCluster(t *testing.T) {
 	s := newStory(t)
 	s.step()
-	s.nodes, s.trouble = nil, plan.Problemf(v1alpha1.ClusterNotFoundReason, "gone")
+	s.nodes, s.trouble = nil, dryrun.Problemf(v1alpha1.ClusterNotFoundReason, "gone")
 	s.step()
 	s.Expect(s.wanted()).To(HaveLen(3))
 	s.Expect(s.blocked()).To(is(metav1.ConditionTrue, v1alpha1.ClusterNotFoundReason))
@@ -214,7 +214,7 @@ func TestLostRecord(t *testing.T) {
 	s := newStory(t)
 	s.m.Spec.Count = 2
 	s.Expect(advance(s.view)).To(Equal(step{needsPlan: true}))
-	s.plan = &answer{Plan: plan.Plan{Order: []string{"c", "a"}}}
+	s.plan = &answer{Plan: dryrun.Plan{Order: []string{"c", "a"}}}
 	s.drain("c")
 	s.handBack("c")
 	s.drain("a")
@@ -311,7 +311,7 @@ func TestDeletionWaitsForTheUncordonAndTheCallbackButNotForEver(t *testing.T) {
 	d.Status.ObservedGeneration, d.Status.Phase = 2, v1alpha1.NodeReturning
 	s.Expect(woundUp(s.view, delivery{})).To(BeTrue())
 
-	owing := delivery{owed: callback.Outbox{{}}, State: callback.State{Failure: &callback.Failure{Reason: v1alpha1.DeliveryFailedReason}}}
+	owing := delivery{owed: notify.Outbox{{}}, State: notify.State{Failure: &notify.Failure{Reason: v1alpha1.DeliveryFailedReason}}}
 	s.Expect(woundUp(s.view, owing)).To(BeFalse())
 	s.now = s.now.Add(deletionGrace)
 	s.Expect(woundUp(s.view, owing)).To(BeTrue())

@@ -5,17 +5,17 @@ import (
 	"slices"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/plan"
+	"github.com/capi-drydock/drydock/internal/drain/dryrun"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
 // obstacle returns why an active maintenance cannot go on by itself, or nil.
-func obstacle(v view, p progress) *plan.Problem {
+func obstacle(v view, p progress) *dryrun.Problem {
 	if len(p.unknown) > 0 {
-		return plan.NotFound(v.m.Spec.ClusterName, p.unknown)
+		return dryrun.NotFound(v.m.Spec.ClusterName, p.unknown)
 	}
 	if held := slices.DeleteFunc(slices.Clone(p.nodes), func(n nodeProgress) bool { return n.stuck == "" }); len(held) > 0 {
-		problem := plan.Problemf(v1alpha1.DrainBlockedReason, "Node %s: %s", held[0].name, held[0].stuck)
+		problem := dryrun.Problemf(v1alpha1.DrainBlockedReason, "Node %s: %s", held[0].name, held[0].stuck)
 		if len(held) > 1 {
 			problem.Message = fmt.Sprintf("%d nodes are blocked. %s", len(held), problem.Message)
 		}
@@ -36,7 +36,7 @@ func obstacle(v view, p progress) *plan.Problem {
 				continue
 			}
 		}
-		problem := plan.Problemf(n.wait.Reason, "Node %s waits: %s", n.name, describeWait(n.wait))
+		problem := dryrun.Problemf(n.wait.Reason, "Node %s waits: %s", n.name, describeWait(n.wait))
 		if i := slices.IndexFunc(p.nodes, func(n nodeProgress) bool { return n.phase == v1alpha1.NodeDrained }); i >= 0 &&
 			(n.wait.Reason == v1alpha1.MaxUnavailableReason || n.wait.Reason == v1alpha1.ControlPlaneReason) {
 			problem.Message += fmt.Sprintf(". To hand a node back: kubectl annotate -n %s nodedrain %s %s=%s", v.m.Namespace,

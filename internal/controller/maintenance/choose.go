@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/plan"
-	"github.com/capi-drydock/drydock/internal/record"
+	"github.com/capi-drydock/drydock/internal/drain/dryrun"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
@@ -24,7 +24,7 @@ func (s *step) start(v view) {
 	if s.problem = tooMany(v.m, nodes); s.problem != nil {
 		return
 	}
-	rec := record.New(v.m, nodes, metav1.NewTime(v.now))
+	rec := state.NewRecord(v.m, nodes, metav1.NewTime(v.now))
 	if v.m.Spec.NodeSelector == nil {
 		rec.Unseen = slices.Clone(nodes)
 	}
@@ -33,7 +33,7 @@ func (s *step) start(v view) {
 
 func (s *step) choose(v view) []string {
 	spec := &v.m.Spec
-	if _, s.problem = plan.Selector(spec); s.problem != nil || v.trouble != nil {
+	if _, s.problem = dryrun.Selector(spec); s.problem != nil || v.trouble != nil {
 		return nil
 	}
 	if spec.NodeSelector == nil && spec.Count == 0 {
@@ -42,7 +42,7 @@ func (s *step) choose(v view) []string {
 	if v.nodes == nil {
 		return nil
 	}
-	candidates, problem := plan.Candidates(spec, v.nodes.Nodes())
+	candidates, problem := dryrun.Candidates(spec, v.nodes.Nodes())
 	if s.problem = problem; problem != nil {
 		return nil
 	}
@@ -72,7 +72,7 @@ func (s *step) include(v view) {
 	if v.m.Spec.NewNodes != v1alpha1.NewNodesInclude || v.nodes == nil {
 		return
 	}
-	matches, problem := plan.Candidates(&v.m.Spec, v.nodes.Nodes())
+	matches, problem := dryrun.Candidates(&v.m.Spec, v.nodes.Nodes())
 	if problem != nil && problem.Reason == v1alpha1.TooManyNodesReason {
 		s.problem = problem
 	}
@@ -85,12 +85,12 @@ func (s *step) include(v view) {
 }
 
 // tooMany returns why a maintenance cannot keep a record of the given nodes, or nil.
-func tooMany(m *v1alpha1.NodeMaintenance, nodes []string) *plan.Problem {
+func tooMany(m *v1alpha1.NodeMaintenance, nodes []string) *dryrun.Problem {
 	switch {
 	case len(nodes) > v1alpha1.MaxNodes:
-		return plan.Problemf(v1alpha1.TooManyNodesReason, "One NodeMaintenance can take %d nodes at most; create another for the rest", v1alpha1.MaxNodes)
-	case record.MaxSize(nodes)+minOutbox > annotationRoom(m):
-		return plan.Problemf(v1alpha1.TooManyNodesReason,
+		return dryrun.Problemf(v1alpha1.TooManyNodesReason, "One NodeMaintenance can take %d nodes at most; create another for the rest", v1alpha1.MaxNodes)
+	case state.MaxRecordSize(nodes)+minOutbox > annotationRoom(m):
+		return dryrun.Problemf(v1alpha1.TooManyNodesReason,
 			"The names of %s do not fit beside this NodeMaintenance's annotations; split it, or apply it with --server-side", text.Count(len(nodes), "node"))
 	}
 	return nil
@@ -99,14 +99,14 @@ func tooMany(m *v1alpha1.NodeMaintenance, nodes []string) *plan.Problem {
 // restore rebuilds the record that a replacement of the whole object (kubectl replace, Argo CD's Replace)
 // has dropped along with the finalizer. The status survives that, and the NodeDrains know the nodes that
 // it has no room for.
-func restore(v view) (record.Record, bool) {
+func restore(v view) (state.Record, bool) {
 	m, old := v.m, &v.m.Status
 	// Within one edit, the API server lets no active maintenance change its nodes.
 	if old.StartedAt == nil || m.Generation > old.ObservedGeneration+1 ||
-		metav1.HasAnnotation(m.ObjectMeta, record.Annotation) || controllerutil.ContainsFinalizer(m, v1alpha1.NodeMaintenanceFinalizer) {
-		return record.Record{}, false
+		metav1.HasAnnotation(m.ObjectMeta, state.RecordAnnotation) || controllerutil.ContainsFinalizer(m, v1alpha1.NodeMaintenanceFinalizer) {
+		return state.Record{}, false
 	}
-	rec := record.New(m, nil, *old.StartedAt)
+	rec := state.NewRecord(m, nil, *old.StartedAt)
 	// The status lists the nodes that wait in the order in which they go.
 	for _, node := range old.Nodes {
 		rec.Nodes = append(rec.Nodes, node.Name)

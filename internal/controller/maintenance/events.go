@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/callback"
+	"github.com/capi-drydock/drydock/internal/notify"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
@@ -17,20 +17,20 @@ func (r *Reconciler) announceStep(m *v1alpha1.NodeMaintenance, s step) {
 			text.Count(len(s.record.Nodes), "node"), text.List(s.record.Nodes, 3))
 	}
 	// The recorder folds Events that differ only in their message, so each kind gets one.
-	nodes := map[callback.Type][]string{}
+	nodes := map[notify.Type][]string{}
 	for _, e := range s.happened {
 		nodes[e.Type] = append(nodes[e.Type], e.Node)
 	}
-	if gaveUp := nodes[callback.NodeGaveUp]; gaveUp != nil {
+	if gaveUp := nodes[notify.NodeGaveUp]; gaveUp != nil {
 		r.events.Eventf(m, nil, corev1.EventTypeWarning, "GaveUp", "Drain", "Gave up on %s: the drain timed out", text.List(gaveUp, 3))
 	}
-	if nodes[callback.Drained] != nil {
+	if nodes[notify.Drained] != nil {
 		r.events.Eventf(m, nil, corev1.EventTypeNormal, "Drained", "Drain", "No node is left to drain")
 	}
-	if nodes[callback.Completed] != nil {
+	if nodes[notify.Completed] != nil {
 		r.events.Eventf(m, nil, corev1.EventTypeNormal, "Completed", "End", "Giving the nodes back")
 	}
-	if nodes[callback.Cancelled] != nil {
+	if nodes[notify.Cancelled] != nil {
 		r.events.Eventf(m, nil, corev1.EventTypeNormal, "Cancelled", "End", "Giving the nodes back")
 	}
 }

@@ -24,9 +24,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/index"
-	"github.com/capi-drydock/drydock/internal/plan"
-	"github.com/capi-drydock/drydock/internal/policy"
+	"github.com/capi-drydock/drydock/internal/drain/dryrun"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 )
 
 const (
@@ -52,8 +52,8 @@ func newLoader(cache, secrets client.Reader) loader {
 }
 
 // load implements loadFunc.
-func (l loader) load(ctx context.Context, cluster types.NamespacedName, options []v1alpha1.DrainOptions, use func(*plan.Snapshot)) error {
-	s := &plan.Snapshot{}
+func (l loader) load(ctx context.Context, cluster types.NamespacedName, options []v1alpha1.DrainOptions, use func(*dryrun.Snapshot)) error {
+	s := &dryrun.Snapshot{}
 	if err := l.loadRules(ctx, cluster, s); err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (l loader) load(ctx context.Context, cluster types.NamespacedName, options 
 	if err != nil {
 		return err
 	}
-	if err := each(ctx, workload.CoreV1().Nodes().List, func(n *corev1.Node) { s.Nodes = append(s.Nodes, plan.StripNode(n)) }); err != nil {
+	if err := each(ctx, workload.CoreV1().Nodes().List, func(n *corev1.Node) { s.Nodes = append(s.Nodes, dryrun.StripNode(n)) }); err != nil {
 		return err
 	}
 	if len(s.Nodes) > largeCluster {
@@ -86,7 +86,7 @@ func (l loader) load(ctx context.Context, cluster types.NamespacedName, options 
 	return nil
 }
 
-func (l loader) loadRules(ctx context.Context, key types.NamespacedName, s *plan.Snapshot) error {
+func (l loader) loadRules(ctx context.Context, key types.NamespacedName, s *dryrun.Snapshot) error {
 	var (
 		cluster  clusterv1.Cluster
 		policies v1alpha1.MaintenancePolicyList
@@ -97,7 +97,7 @@ func (l loader) loadRules(ctx context.Context, key types.NamespacedName, s *plan
 		l.client.Get(ctx, key, &cluster),
 		l.client.List(ctx, &policies, client.InNamespace(key.Namespace)),
 		l.client.List(ctx, &rules, client.InNamespace(key.Namespace)),
-		l.client.List(ctx, &machines, index.Of(key)...),
+		l.client.List(ctx, &machines, kube.InCluster(key)...),
 	); err != nil {
 		return err
 	}
@@ -134,11 +134,11 @@ func (l loader) connect(ctx context.Context, cluster types.NamespacedName) (kube
 	return workload, err
 }
 
-func loadPods(ctx context.Context, c kubernetes.Interface, s *plan.Snapshot) error {
+func loadPods(ctx context.Context, c kubernetes.Interface, s *dryrun.Snapshot) error {
 	s.Namespaces, s.DaemonSets = map[string]labels.Set{}, sets.New[types.UID]()
 	s.Claims, s.Volumes = map[types.NamespacedName]*corev1.PersistentVolumeClaim{}, map[string]*corev1.PersistentVolume{}
 	return errors.Join(
-		each(ctx, c.CoreV1().Pods("").List, func(p *corev1.Pod) { s.Pods = append(s.Pods, plan.NewPod(p)) }),
+		each(ctx, c.CoreV1().Pods("").List, func(p *corev1.Pod) { s.Pods = append(s.Pods, dryrun.NewPod(p)) }),
 		each(ctx, c.CoreV1().Namespaces().List, func(n *corev1.Namespace) { s.Namespaces[n.Name] = n.Labels }),
 		each(ctx, c.AppsV1().DaemonSets("").List, func(d *appsv1.DaemonSet) { s.DaemonSets.Insert(d.UID) }),
 		each(ctx, c.PolicyV1().PodDisruptionBudgets("").List, func(b *policyv1.PodDisruptionBudget) {
@@ -153,7 +153,7 @@ func loadPods(ctx context.Context, c kubernetes.Interface, s *plan.Snapshot) err
 	)
 }
 
-func loadDeployments(ctx context.Context, c kubernetes.Interface, s *plan.Snapshot) error {
+func loadDeployments(ctx context.Context, c kubernetes.Interface, s *dryrun.Snapshot) error {
 	s.Deployments, s.Services = map[types.NamespacedName]*appsv1.Deployment{}, map[string][]corev1.Service{}
 	return errors.Join(
 		each(ctx, c.AppsV1().Deployments("").List, func(d *appsv1.Deployment) {
@@ -189,9 +189,9 @@ func each[List, Item runtime.Object](ctx context.Context, list func(context.Cont
 }
 
 // unreadable words an error of load. A network error is left out: it differs at each attempt.
-func unreadable(cluster string, err error) *plan.Problem {
+func unreadable(cluster string, err error) *dryrun.Problem {
 	if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err) {
-		return plan.Problemf(v1alpha1.UnreachableReason, "Cluster %s cannot be read: %v", cluster, err)
+		return dryrun.Problemf(v1alpha1.UnreachableReason, "Cluster %s cannot be read: %v", cluster, err)
 	}
 	return unreachable(cluster)
 }

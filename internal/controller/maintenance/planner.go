@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/index"
-	"github.com/capi-drydock/drydock/internal/plan"
+	"github.com/capi-drydock/drydock/internal/drain/dryrun"
+	"github.com/capi-drydock/drydock/internal/kube"
 )
 
 const (
@@ -25,12 +25,12 @@ const (
 
 // answer is a plan, and when it should be made anew.
 type answer struct {
-	plan.Plan
+	dryrun.Plan
 	expires time.Time
 }
 
 // loadFunc reads a cluster and gives use a snapshot that suits the given options, and is dropped afterwards.
-type loadFunc func(ctx context.Context, cluster types.NamespacedName, options []v1alpha1.DrainOptions, use func(*plan.Snapshot)) error
+type loadFunc func(ctx context.Context, cluster types.NamespacedName, options []v1alpha1.DrainOptions, use func(*dryrun.Snapshot)) error
 
 // planner makes plans in the background. The maintenances of a cluster that wait at the same time share
 // one snapshot.
@@ -58,7 +58,7 @@ func newPlanner(load loadFunc, changed func(types.NamespacedName)) *planner {
 func (p *planner) get(ctx context.Context, m *v1alpha1.NodeMaintenance) *answer {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	key, cluster := client.ObjectKeyFromObject(m), index.Cluster(m)
+	key, cluster := client.ObjectKeyFromObject(m), kube.ClusterOf(m)
 	o := p.orders[key]
 	if o == nil || o.m.UID != m.UID || o.m.Generation != m.Generation {
 		o = &order{m: m.DeepCopy()}
@@ -88,17 +88,17 @@ func (p *planner) run(ctx context.Context, cluster types.NamespacedName) {
 		for _, o := range orders {
 			options = append(options, o.m.Spec.Drain)
 		}
-		err := p.load(ctx, cluster, options, func(snapshot *plan.Snapshot) {
+		err := p.load(ctx, cluster, options, func(snapshot *dryrun.Snapshot) {
 			expires := time.Now().Add(minRefresh + time.Duration(len(snapshot.Pods))*refreshPerPod)
 			for _, o := range orders {
-				p.deliver(o, &answer{Plan: plan.Make(snapshot, &o.m.Spec), expires: expires})
+				p.deliver(o, &answer{Plan: dryrun.Make(snapshot, &o.m.Spec), expires: expires})
 			}
 		})
 		if err == nil {
 			continue
 		}
 		ctrl.LoggerFrom(ctx).V(1).Info("Cannot read the cluster for a plan", "cause", err.Error())
-		failure := &answer{Plan: plan.Plan{Problem: unreadable(cluster.Name, err)}, expires: time.Now().Add(loadRetry)}
+		failure := &answer{Plan: dryrun.Plan{Problem: unreadable(cluster.Name, err)}, expires: time.Now().Add(loadRetry)}
 		for _, o := range orders {
 			p.deliver(o, failure)
 		}
@@ -111,7 +111,7 @@ func (p *planner) take(cluster types.NamespacedName) []*order {
 	defer p.mu.Unlock()
 	var orders []*order
 	for _, o := range p.orders {
-		if o.waiting && index.Cluster(o.m) == cluster {
+		if o.waiting && kube.ClusterOf(o.m) == cluster {
 			orders = append(orders, o)
 		}
 	}

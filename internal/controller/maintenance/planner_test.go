@@ -13,21 +13,21 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/plan"
+	"github.com/capi-drydock/drydock/internal/drain/dryrun"
 )
 
 func TestPlannerSharesSnapshotsAndIsolatesClusters(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := NewWithT(t)
 		var loads atomic.Int32
-		p := newPlanner(func(_ context.Context, cluster types.NamespacedName, _ []v1alpha1.DrainOptions, use func(*plan.Snapshot)) error {
+		p := newPlanner(func(_ context.Context, cluster types.NamespacedName, _ []v1alpha1.DrainOptions, use func(*dryrun.Snapshot)) error {
 			if cluster.Name == "dead" {
 				time.Sleep(probeTimeout)
 				return errors.New("timeout")
 			}
 			loads.Add(1)
 			time.Sleep(time.Second)
-			use(&plan.Snapshot{})
+			use(&dryrun.Snapshot{})
 			return nil
 		}, func(types.NamespacedName) {})
 		get := func(name, cluster string, generation int64) *answer {

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/record"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // progress is how far an active maintenance has come.
@@ -34,7 +34,7 @@ type nodeProgress struct {
 }
 
 // assess reads a record's progress from its NodeDrains.
-func assess(v view, rec *record.Record) progress {
+func assess(v view, rec *state.Record) progress {
 	done, gaveUp, drained, unseen := sets.New(rec.Done...), sets.New(rec.GaveUp...), sets.New(rec.Drained...), sets.New(rec.Unseen...)
 	p := progress{counts: v1alpha1.NodeCounts{Selected: count(rec.Nodes)}}
 	for _, name := range rec.Nodes {

@@ -19,11 +19,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/callback"
-	"github.com/capi-drydock/drydock/internal/index"
-	"github.com/capi-drydock/drydock/internal/policy"
-	"github.com/capi-drydock/drydock/internal/registration"
-	"github.com/capi-drydock/drydock/internal/trigger"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/kube/registration"
+	"github.com/capi-drydock/drydock/internal/notify"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
 
@@ -45,11 +44,11 @@ type Reconciler struct {
 	Shard        policy.Shard
 	Registration *registration.Checker
 	// CallbackHosts are where callbacks may go.
-	CallbackHosts callback.Hosts
+	CallbackHosts notify.Hosts
 
 	events    events.EventRecorder
 	planner   *planner
-	callbacks *callback.Dispatcher
+	callbacks *notify.Dispatcher
 	waker     waker
 }
 
@@ -63,7 +62,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	case err != nil:
 		return ctrl.Result{}, err
 	}
-	return trigger.At(wakeAt), nil
+	return kube.RequeueAt(wakeAt), nil
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, key types.NamespacedName) (time.Time, error) {
@@ -74,7 +73,7 @@ func (r *Reconciler) reconcile(ctx context.Context, key types.NamespacedName) (t
 		return time.Time{}, err
 	}
 	cluster := &clusterv1.Cluster{}
-	switch err := r.Client.Get(ctx, index.Cluster(m), cluster); {
+	switch err := r.Client.Get(ctx, kube.ClusterOf(m), cluster); {
 	case apierrors.IsNotFound(err):
 		cluster = nil
 	case err != nil:
@@ -124,13 +123,13 @@ func (r *Reconciler) forget(key types.NamespacedName) {
 }
 
 // deliver hands a stored outbox to the dispatcher.
-func (r *Reconciler) deliver(ctx context.Context, m *v1alpha1.NodeMaintenance, outbox callback.Outbox) delivery {
+func (r *Reconciler) deliver(ctx context.Context, m *v1alpha1.NodeMaintenance, outbox notify.Outbox) delivery {
 	key := client.ObjectKeyFromObject(m)
 	if m.Spec.Callback == nil || m.Spec.Stage == v1alpha1.StageComplete && len(outbox) == 0 {
 		r.callbacks.Forget(key)
-		return delivery{State: callback.State{Checked: true}}
+		return delivery{State: notify.State{Checked: true}}
 	}
-	return delivery{State: r.callbacks.Sync(ctx, callback.Target{Maintenance: key, Callback: *m.Spec.Callback}, outbox), owed: outbox}
+	return delivery{State: r.callbacks.Sync(ctx, notify.Target{Maintenance: key, Callback: *m.Spec.Callback}, outbox), owed: outbox}
 }
 
 // writeStatus replaces the status whole. A merge patch would leave out the counts that are zero.

@@ -11,10 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/callback"
-	"github.com/capi-drydock/drydock/internal/plan"
-	"github.com/capi-drydock/drydock/internal/record"
-	"github.com/capi-drydock/drydock/internal/status"
+	"github.com/capi-drydock/drydock/internal/drain/dryrun"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/notify"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
@@ -27,8 +27,8 @@ const (
 
 // delivery is how a maintenance's callbacks stand.
 type delivery struct {
-	callback.State
-	owed callback.Outbox
+	notify.State
+	owed notify.Outbox
 }
 
 // summary is the part of a status that depends on the stage.
@@ -39,7 +39,7 @@ type summary struct {
 	drained bool
 	// message is that of Drained, and obstacle what makes Blocked true.
 	message  string
-	obstacle *plan.Problem
+	obstacle *dryrun.Problem
 	// planned is set in a dry run.
 	planned *metav1.Condition
 }
@@ -63,12 +63,12 @@ func report(v view, s step, d delivery, hooks metav1.Condition) v1alpha1.NodeMai
 	}
 	next.Phase, next.Counts, next.Nodes = sum.phase, sum.counts, sum.nodes
 
-	blocked := status.Condition(v1alpha1.BlockedCondition, false, v1alpha1.NotBlockedReason, "")
+	blocked := kube.Condition(v1alpha1.BlockedCondition, false, v1alpha1.NotBlockedReason, "")
 	if sum.obstacle != nil {
-		blocked = status.Condition(v1alpha1.BlockedCondition, true, sum.obstacle.Reason, sum.obstacle.Message)
+		blocked = kube.Condition(v1alpha1.BlockedCondition, true, sum.obstacle.Reason, sum.obstacle.Message)
 	}
 	conditions := []metav1.Condition{
-		status.Condition(v1alpha1.DrainedCondition, sum.drained, string(sum.phase), sum.message),
+		kube.Condition(v1alpha1.DrainedCondition, sum.drained, string(sum.phase), sum.message),
 		blocked, overdue(v, s.record), paused(m, v.trouble != nil && v.trouble.Reason == v1alpha1.PausedReason), hooks,
 	}
 	if sum.planned != nil {
@@ -77,7 +77,7 @@ func report(v view, s step, d delivery, hooks metav1.Condition) v1alpha1.NodeMai
 	if m.Spec.Callback != nil {
 		conditions = append(conditions, callbackDelivered(m, d))
 	}
-	next.Conditions = status.Replace(m.Status.Conditions, m.Generation, conditions...)
+	next.Conditions = kube.ReplaceConditions(m.Status.Conditions, m.Generation, conditions...)
 	return next
 }
 
@@ -153,51 +153,51 @@ func summarizeReturning(v view, nodes []string) summary {
 
 func summarizeDryRun(v view) summary {
 	sum := summary{phase: v1alpha1.MaintenanceIdle, message: "This is a dry run; set stage to Drain to begin", obstacle: v.trouble}
-	planned := status.Condition(v1alpha1.PlannedCondition, false, v1alpha1.PlanningReason, "Reading the cluster's pods")
+	planned := kube.Condition(v1alpha1.PlannedCondition, false, v1alpha1.PlanningReason, "Reading the cluster's pods")
 	sum.planned = &planned
 	switch last := meta.FindStatusCondition(v.m.Status.Conditions, v1alpha1.PlannedCondition); {
 	case v.trouble != nil:
 	case v.plan != nil:
 		sum.counts, sum.nodes = v.plan.Counts, v.plan.Nodes
 		sum.obstacle = cmp.Or(v.plan.Problem, tooMany(v.m, v.plan.Order))
-		planned = status.Condition(v1alpha1.PlannedCondition, true, v1alpha1.PlannedReason, v.plan.Summary)
+		planned = kube.Condition(v1alpha1.PlannedCondition, true, v1alpha1.PlannedReason, v.plan.Summary)
 	case last != nil && last.ObservedGeneration == v.m.Generation && last.Reason != v1alpha1.ClusterNotFoundReason:
 		// drydock has restarted. The last plan stands until there is a new one.
 		sum.counts, sum.nodes, planned = v.m.Status.Counts, v.m.Status.Nodes, *last
 		if last.Status == metav1.ConditionFalse && last.Reason != v1alpha1.PlanningReason {
-			sum.obstacle = &plan.Problem{Reason: last.Reason, Message: last.Message}
+			sum.obstacle = &dryrun.Problem{Reason: last.Reason, Message: last.Message}
 		}
 	}
 	if sum.obstacle != nil {
-		planned = status.Condition(v1alpha1.PlannedCondition, false, sum.obstacle.Reason, sum.obstacle.Message)
+		planned = kube.Condition(v1alpha1.PlannedCondition, false, sum.obstacle.Reason, sum.obstacle.Message)
 	}
 	return sum
 }
 
 // dueAt returns when a maintenance becomes overdue, or the zero time.
-func dueAt(m *v1alpha1.NodeMaintenance, rec *record.Record) time.Time {
+func dueAt(m *v1alpha1.NodeMaintenance, rec *state.Record) time.Time {
 	if expected, _ := m.Spec.ExpectedDuration.Value(); expected > 0 && rec != nil {
 		return rec.StartedAt.Add(expected)
 	}
 	return time.Time{}
 }
 
-func overdue(v view, rec *record.Record) metav1.Condition {
+func overdue(v view, rec *state.Record) metav1.Condition {
 	due := dueAt(v.m, rec)
 	switch at := due.UTC().Format(time.RFC3339); {
 	case due.IsZero():
-		return status.Condition(v1alpha1.OverdueCondition, false, v1alpha1.OnTimeReason, "")
+		return kube.Condition(v1alpha1.OverdueCondition, false, v1alpha1.OnTimeReason, "")
 	case v.now.Before(due):
-		return status.Condition(v1alpha1.OverdueCondition, false, v1alpha1.OnTimeReason, "Expected to end by "+at)
+		return kube.Condition(v1alpha1.OverdueCondition, false, v1alpha1.OnTimeReason, "Expected to end by "+at)
 	default:
-		return status.Condition(v1alpha1.OverdueCondition, true, v1alpha1.OverdueReason,
+		return kube.Condition(v1alpha1.OverdueCondition, true, v1alpha1.OverdueReason,
 			fmt.Sprintf("Expected to end by %s and still active; set stage to Complete, or raise expectedDuration", at))
 	}
 }
 
 func callbackDelivered(m *v1alpha1.NodeMaintenance, d delivery) metav1.Condition {
 	not := func(reason, message string) metav1.Condition {
-		return status.Condition(v1alpha1.CallbackDeliveredCondition, false, reason, message)
+		return kube.Condition(v1alpha1.CallbackDeliveredCondition, false, reason, message)
 	}
 	last := meta.FindStatusCondition(m.Status.Conditions, v1alpha1.CallbackDeliveredCondition)
 	switch {
@@ -211,15 +211,15 @@ func callbackDelivered(m *v1alpha1.NodeMaintenance, d delivery) metav1.Condition
 	case !d.Checked || len(d.owed) > 0:
 		return not(v1alpha1.DeliveringReason, "")
 	}
-	return status.Condition(v1alpha1.CallbackDeliveredCondition, true, v1alpha1.DeliveredReason, "No callback is outstanding")
+	return kube.Condition(v1alpha1.CallbackDeliveredCondition, true, v1alpha1.DeliveredReason, "No callback is outstanding")
 }
 
 func paused(m *v1alpha1.NodeMaintenance, isPaused bool) metav1.Condition {
 	if isPaused {
-		return status.Condition(v1alpha1.PausedCondition, true, v1alpha1.PausedReason,
+		return kube.Condition(v1alpha1.PausedCondition, true, v1alpha1.PausedReason,
 			fmt.Sprintf("Cluster %s is paused; its nodes stay as they are until it is resumed", m.Spec.ClusterName))
 	}
-	return status.Condition(v1alpha1.PausedCondition, false, v1alpha1.NotPausedReason, "")
+	return kube.Condition(v1alpha1.PausedCondition, false, v1alpha1.NotPausedReason, "")
 }
 
 // pausedStatus returns the status as it is, but for the Paused condition.

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/callback"
-	"github.com/capi-drydock/drydock/internal/record"
+	"github.com/capi-drydock/drydock/internal/notify"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
@@ -27,7 +27,7 @@ const (
 func annotationRoom(m *v1alpha1.NodeMaintenance) int {
 	room := validation.TotalAnnotationSizeLimitB - spareAnnotations
 	for key, value := range m.Annotations {
-		if key != record.Annotation && key != callback.Annotation {
+		if key != state.RecordAnnotation && key != notify.Annotation {
 			room -= len(key) + len(value)
 		}
 	}
@@ -36,18 +36,18 @@ func annotationRoom(m *v1alpha1.NodeMaintenance) int {
 
 // store writes a step's record, the callbacks that it causes and the finalizer in one patch, so that none
 // is ever there without the others. It returns the outbox as stored.
-func (r *Reconciler) store(ctx context.Context, m *v1alpha1.NodeMaintenance, s step) (callback.Outbox, error) {
+func (r *Reconciler) store(ctx context.Context, m *v1alpha1.NodeMaintenance, s step) (notify.Outbox, error) {
 	before := m.DeepCopy()
 	room := annotationRoom(m)
 	if s.record == nil {
-		delete(m.Annotations, record.Annotation)
+		delete(m.Annotations, state.RecordAnnotation)
 	} else {
 		if err := s.record.Write(m); err != nil {
 			return nil, err
 		}
-		room -= record.MaxSize(s.record.Nodes)
+		room -= state.MaxRecordSize(s.record.Nodes)
 	}
-	outbox := r.callbacks.Undelivered(client.ObjectKeyFromObject(m), callback.Read(m)).Add(m, s.happened...)
+	outbox := r.callbacks.Undelivered(client.ObjectKeyFromObject(m), notify.Read(m)).Add(m, s.happened...)
 	dropped, err := outbox.Write(m, room)
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func (r *Reconciler) store(ctx context.Context, m *v1alpha1.NodeMaintenance, s s
 		r.events.Eventf(m, nil, corev1.EventTypeWarning, "CallbackDropped", "Deliver",
 			"Dropped the oldest %s: there is no room for more undelivered ones", text.Count(dropped, "callback"))
 	}
-	return callback.Read(m), nil
+	return notify.Read(m), nil
 }
 
 func (r *Reconciler) removeFinalizer(ctx context.Context, m *v1alpha1.NodeMaintenance) error {
@@ -76,7 +76,7 @@ func (r *Reconciler) removeFinalizer(ctx context.Context, m *v1alpha1.NodeMainte
 	if err := r.Client.Patch(ctx, m, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
 		return fmt.Errorf("removing the finalizer: %w", err)
 	}
-	if owed := callback.Read(m); len(owed) > 0 {
+	if owed := notify.Read(m); len(owed) > 0 {
 		r.events.Eventf(m, nil, corev1.EventTypeWarning, "CallbackDropped", "Deliver", "Deleted with %s undelivered", text.Count(len(owed), "callback"))
 	}
 	return nil

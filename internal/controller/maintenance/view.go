@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/index"
-	"github.com/capi-drydock/drydock/internal/plan"
+	"github.com/capi-drydock/drydock/internal/drain/dryrun"
+	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
 
@@ -32,7 +32,7 @@ type view struct {
 	// nodes are the cluster's nodes. They are known only while m is active and the cluster connected.
 	nodes nodeLister
 	// trouble is why nothing can happen in the cluster, and troubleAt when connecting becomes trouble.
-	trouble   *plan.Problem
+	trouble   *dryrun.Problem
 	troubleAt time.Time
 	// plan is the planner's answer, if one was asked for and is there.
 	plan *answer
@@ -53,10 +53,10 @@ func (v view) request(node string) *v1alpha1.DrainRequest {
 
 // observe reads the caches. cluster is nil if there is none.
 func (r *Reconciler) observe(ctx context.Context, m *v1alpha1.NodeMaintenance, cluster *clusterv1.Cluster) (view, error) {
-	key := index.Cluster(m)
+	key := kube.ClusterOf(m)
 	v := view{m: m, now: time.Now(), drains: map[string]*v1alpha1.NodeDrain{}}
 	var drains v1alpha1.NodeDrainList
-	if err := r.Client.List(ctx, &drains, index.Of(key)...); err != nil {
+	if err := r.Client.List(ctx, &drains, kube.InCluster(key)...); err != nil {
 		return v, fmt.Errorf("listing NodeDrains: %w", err)
 	}
 	for i := range drains.Items {
@@ -65,11 +65,11 @@ func (r *Reconciler) observe(ctx context.Context, m *v1alpha1.NodeMaintenance, c
 
 	switch {
 	case cluster == nil:
-		v.trouble = plan.Problemf(v1alpha1.ClusterNotFoundReason, "There is no Cluster %s in namespace %s; check clusterName", key.Name, key.Namespace)
+		v.trouble = dryrun.Problemf(v1alpha1.ClusterNotFoundReason, "There is no Cluster %s in namespace %s; check clusterName", key.Name, key.Namespace)
 	case !cluster.DeletionTimestamp.IsZero():
-		v.trouble = plan.Problemf(v1alpha1.ClusterNotFoundReason, "Cluster %s is being deleted", key.Name)
+		v.trouble = dryrun.Problemf(v1alpha1.ClusterNotFoundReason, "Cluster %s is being deleted", key.Name)
 	case annotations.IsPaused(cluster, cluster):
-		v.trouble = plan.Problemf(v1alpha1.PausedReason, "Cluster %s is paused", key.Name)
+		v.trouble = dryrun.Problemf(v1alpha1.PausedReason, "Cluster %s is paused", key.Name)
 	case m.IsActive():
 		// Asking for any other would open a connection that nobody closes.
 		conn, err := r.Clusters.Get(ctx, key)
@@ -98,6 +98,6 @@ func (r *Reconciler) observe(ctx context.Context, m *v1alpha1.NodeMaintenance, c
 	return v, nil
 }
 
-func unreachable(cluster string) *plan.Problem {
-	return plan.Problemf(v1alpha1.UnreachableReason, "Cluster %s is unreachable: its API server does not answer; check its control plane and Secret %[1]s-kubeconfig", cluster)
+func unreachable(cluster string) *dryrun.Problem {
+	return dryrun.Problemf(v1alpha1.UnreachableReason, "Cluster %s is unreachable: its API server does not answer; check its control plane and Secret %[1]s-kubeconfig", cluster)
 }

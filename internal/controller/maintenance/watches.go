@@ -17,10 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/callback"
-	"github.com/capi-drydock/drydock/internal/index"
-	"github.com/capi-drydock/drydock/internal/registration"
-	"github.com/capi-drydock/drydock/internal/trigger"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/kube/registration"
+	"github.com/capi-drydock/drydock/internal/notify"
 )
 
 const (
@@ -36,14 +35,14 @@ type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 // SetupWithManager adds the reconciler to a manager that has not started.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.events = mgr.GetEventRecorder("drydock")
-	r.callbacks = callback.NewDispatcher(mgr.GetAPIReader(), &r.CallbackHosts, r.wakeOne)
+	r.callbacks = notify.NewDispatcher(mgr.GetAPIReader(), &r.CallbackHosts, r.wakeOne)
 	r.planner = newPlanner(newLoader(r.Client, mgr.GetAPIReader()).load, func(key types.NamespacedName) { r.waker.after(key, 0) })
 	r.Clusters.OnChange(func(cluster types.NamespacedName, _ string) { r.wake(context.Background(), cluster) })
 
 	ofCluster := handler.Funcs{
-		CreateFunc: func(ctx context.Context, e event.CreateEvent, _ queue) { r.wake(ctx, index.Cluster(e.Object)) },
-		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, _ queue) { r.wake(ctx, index.Cluster(e.ObjectNew)) },
-		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, _ queue) { r.wake(ctx, index.Cluster(e.Object)) },
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, _ queue) { r.wake(ctx, kube.ClusterOf(e.Object)) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, _ queue) { r.wake(ctx, kube.ClusterOf(e.ObjectNew)) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, _ queue) { r.wake(ctx, kube.ClusterOf(e.Object)) },
 	}
 	return ctrl.NewControllerManagedBy(mgr).
 		Named("maintenance").
@@ -59,14 +58,14 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&clusterv1.Cluster{}, ofCluster).
 		WatchesRawSource(&r.waker).
 		WatchesRawSource(registration.Source(mgr.GetCache(), &v1alpha1.NodeMaintenanceList{})).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: trigger.Backoff[ctrl.Request]()}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: kube.Backoff[ctrl.Request]()}).
 		Complete(r)
 }
 
 // wake queues a cluster's maintenances.
 func (r *Reconciler) wake(ctx context.Context, cluster types.NamespacedName) {
 	var list v1alpha1.NodeMaintenanceList
-	if err := r.Client.List(ctx, &list, index.Of(cluster)...); err != nil {
+	if err := r.Client.List(ctx, &list, kube.InCluster(cluster)...); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Listing NodeMaintenances failed", "Cluster", cluster)
 	}
 	for i := range list.Items {

@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/callback"
+	"github.com/capi-drydock/drydock/internal/notify"
 )
 
 // deletionGrace is the longest that a deletion waits for its nodes and its callbacks. The NodeDrains
@@ -57,7 +57,7 @@ func deletionDeadline(m *v1alpha1.NodeMaintenance) time.Time {
 		return time.Time{}
 	}
 	since := m.DeletionTimestamp.Time
-	if owed := callback.Read(m); len(owed) > 0 && owed[len(owed)-1].At.After(since) {
+	if owed := notify.Read(m); len(owed) > 0 && owed[len(owed)-1].At.After(since) {
 		since = owed[len(owed)-1].At.Time
 	}
 	return since.Add(deletionGrace)

@@ -14,9 +14,9 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain"
-	"github.com/capi-drydock/drydock/internal/evict"
-	"github.com/capi-drydock/drydock/internal/index"
-	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/drain/evict"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/text"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
@@ -63,14 +63,14 @@ func (p *pass) advance(ctx context.Context, node *corev1.Node, terms drain.Terms
 		return progress{plan: &drain.Plan{Counts: counts}}
 	}
 
-	board, key, planned := p.Board, p.key, p.verdict.Drain
+	store, key, planned := p.Desired, p.key, p.verdict.Drain
 	req.Stands = func() bool {
-		v, _ := board.Node(key)
+		v, _ := store.Node(key)
 		return v.Suspended == nil && v.Drain != nil && v.Drain.UID == planned.UID && v.Drain.Generation == planned.Generation &&
 			!terms.GaveUp(time.Now())
 	}
 	req.Tell = p.announcer(ctx).note
-	if at := marks.Read(node).ExcludedAt; at != nil {
+	if at := state.ReadMarks(node).ExcludedAt; at != nil {
 		req.ExcludedAt = at.Time
 	}
 	if p.cached != nil {
@@ -115,11 +115,11 @@ func (p *pass) machineLabels(ctx context.Context, node *corev1.Node) (labels.Set
 	var named clusterv1.Machine
 	key := client.ObjectKey{Namespace: p.key.Cluster.Namespace, Name: node.Annotations[clusterv1.MachineAnnotation]}
 	if p.Client.Get(ctx, key, &named, client.UnsafeDisableDeepCopy) == nil &&
-		index.Cluster(&named) == p.key.Cluster && named.Status.NodeRef.Name == node.Name {
+		kube.ClusterOf(&named) == p.key.Cluster && named.Status.NodeRef.Name == node.Name {
 		return named.Labels, nil
 	}
 	var machines clusterv1.MachineList
-	if err := p.Client.List(ctx, &machines, index.Of(p.key.Cluster)...); err != nil {
+	if err := p.Client.List(ctx, &machines, kube.InCluster(p.key.Cluster)...); err != nil {
 		return nil, err
 	}
 	for i := range machines.Items {

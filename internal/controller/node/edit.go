@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
 
@@ -43,8 +43,8 @@ func (p *pass) confirmGone(ctx context.Context, conn *workload.Connection) progr
 	return notObserved(fmt.Errorf("node %s: %w", p.key.Name, err))
 }
 
-func (p *pass) edit(ctx context.Context, conn *workload.Connection, node *corev1.Node, w marks.Wanted) (*corev1.Node, error) {
-	node, err := p.patch(ctx, conn, node, func(n *corev1.Node) *corev1.Node { return marks.Apply(n, w, time.Now()) })
+func (p *pass) edit(ctx context.Context, conn *workload.Connection, node *corev1.Node, w state.WantedMarks) (*corev1.Node, error) {
+	node, err := p.patch(ctx, conn, node, func(n *corev1.Node) *corev1.Node { return state.ApplyMarks(n, w, time.Now()) })
 	if err != nil {
 		return nil, fmt.Errorf("editing node %s: %w", p.key.Name, err)
 	}
@@ -60,7 +60,7 @@ func (p *pass) publish(ctx context.Context, conn *workload.Connection) error {
 	wanted := nodeConditions(p.verdict, p.reported != nil && p.reported.status.Phase == v1alpha1.NodeDrained)
 	_, err := p.patch(ctx, conn, node, func(n *corev1.Node) *corev1.Node {
 		out := *n
-		out.Status.Conditions = marks.Publish(n.Status.Conditions, wanted, time.Now())
+		out.Status.Conditions = state.PublishConditions(n.Status.Conditions, wanted, time.Now())
 		return &out
 	}, "status")
 	if client.IgnoreNotFound(err) != nil {

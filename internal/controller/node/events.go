@@ -16,7 +16,7 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain"
-	"github.com/capi-drydock/drydock/internal/evict"
+	"github.com/capi-drydock/drydock/internal/drain/evict"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
@@ -66,15 +66,15 @@ type blockerKey struct {
 	cause v1alpha1.BlockerCause
 }
 
-// standing returns the standing blockers among those that a status has room for.
-func standing(found progress) []drain.Blocker {
-	blockers := atLeast(found.blockers(), drain.Standing)
+// persistent returns the persistent blockers among those that a status has room for.
+func persistent(found progress) []drain.Blocker {
+	blockers := atLeast(found.blockers(), drain.Persistent)
 	return blockers[:min(len(blockers), maxBlockers)]
 }
 
-func standingKeys(found progress) sets.Set[blockerKey] {
+func persistentKeys(found progress) sets.Set[blockerKey] {
 	keys := sets.New[blockerKey]()
-	for _, b := range standing(found) {
+	for _, b := range persistent(found) {
 		keys.Insert(blockerKey{b.Pod, b.Cause})
 	}
 	return keys
@@ -97,13 +97,13 @@ func (p *pass) announce(ctx context.Context, previous v1alpha1.NodeDrainStatus, 
 		}
 	}
 	if meta.IsStatusConditionTrue(last.status.Conditions, v1alpha1.BlockedCondition) {
-		for _, b := range standing(found) {
+		for _, b := range persistent(found) {
 			if !last.announced.Has(blockerKey{b.Pod, b.Cause}) {
 				a.record(b.Pod, corev1.EventTypeWarning, string(b.Cause), fmt.Sprintf("Node %s is blocked: %s", a.node, drain.Describe(b.Blocker)))
 			}
 		}
 	}
-	last.announced = standingKeys(found)
+	last.announced = persistentKeys(found)
 }
 
 // measure counts a drain once, however many pods land on its node afterwards.

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/capi-drydock/drydock/internal/verdict"
+	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 )
 
 // laneWidth is how many workers one lane may occupy.
@@ -26,12 +26,12 @@ type gate struct {
 
 type traffic struct {
 	inside int
-	queue  []verdict.Key
-	queued sets.Set[verdict.Key]
+	queue  []desired.Key
+	queued sets.Set[desired.Key]
 }
 
 // enter reports whether the lane has room. If not, key is woken when it has.
-func (g *gate) enter(l lane, key verdict.Key) bool {
+func (g *gate) enter(l lane, key desired.Key) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.lanes == nil {
@@ -39,7 +39,7 @@ func (g *gate) enter(l lane, key verdict.Key) bool {
 	}
 	t := g.lanes[l]
 	if t == nil {
-		t = &traffic{queued: sets.New[verdict.Key]()}
+		t = &traffic{queued: sets.New[desired.Key]()}
 		g.lanes[l] = t
 	}
 	if t.inside < laneWidth {
@@ -54,7 +54,7 @@ func (g *gate) enter(l lane, key verdict.Key) bool {
 }
 
 // leave wakes the next key. The last to leave wakes them all, since one that is woken may take another lane.
-func (g *gate) leave(l lane, wake func(verdict.Key)) {
+func (g *gate) leave(l lane, wake func(desired.Key)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	t := g.lanes[l]

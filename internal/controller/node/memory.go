@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/evict"
-	"github.com/capi-drydock/drydock/internal/verdict"
+	"github.com/capi-drydock/drydock/internal/drain/evict"
+	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 )
 
 // memory is what is kept of a node between passes. It only saves requests: nothing is lost with it. Most
@@ -55,7 +55,7 @@ type memories struct {
 	clusters map[types.NamespacedName]map[string]*memory
 }
 
-func (ms *memories) of(key verdict.Key) *memory {
+func (ms *memories) of(key desired.Key) *memory {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
 	if ms.clusters == nil {
@@ -72,7 +72,7 @@ func (ms *memories) of(key verdict.Key) *memory {
 }
 
 // tidy drops a node's memory if it is empty.
-func (ms *memories) tidy(key verdict.Key) {
+func (ms *memories) tidy(key desired.Key) {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
 	nodes := ms.clusters[key.Cluster]
@@ -85,13 +85,13 @@ func (ms *memories) tidy(key verdict.Key) {
 }
 
 // keys returns the nodes that have a memory, in the clusters that match.
-func (ms *memories) keys(match func(cluster types.NamespacedName) bool) (keys []verdict.Key) {
+func (ms *memories) keys(match func(cluster types.NamespacedName) bool) (keys []desired.Key) {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
 	for cluster, nodes := range ms.clusters {
 		if match(cluster) {
 			for name := range nodes {
-				keys = append(keys, verdict.Key{Cluster: cluster, Name: name})
+				keys = append(keys, desired.Key{Cluster: cluster, Name: name})
 			}
 		}
 	}

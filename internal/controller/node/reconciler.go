@@ -16,11 +16,11 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain"
-	"github.com/capi-drydock/drydock/internal/evict"
-	"github.com/capi-drydock/drydock/internal/marks"
-	"github.com/capi-drydock/drydock/internal/policy"
-	"github.com/capi-drydock/drydock/internal/trigger"
-	"github.com/capi-drydock/drydock/internal/verdict"
+	"github.com/capi-drydock/drydock/internal/drain/evict"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/scheduler/desired"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
 
@@ -40,13 +40,13 @@ const (
 type Reconciler struct {
 	// Client reads from the manager's cache.
 	Client   client.Client
-	Board    *verdict.Board
+	Desired  *desired.Store
 	Clusters *workload.Clusters
 	Options  Options
 
 	recorder events.EventRecorder
 	engine   evict.Engine
-	wakes    trigger.Source[verdict.Key]
+	wakes    kube.Trigger[desired.Key]
 	gate     gate
 	memories memories
 }
@@ -55,8 +55,8 @@ type Reconciler struct {
 type pass struct {
 	*Reconciler
 	*memory
-	key     verdict.Key
-	verdict verdict.Node
+	key     desired.Key
+	verdict desired.Node
 	// cached is the verdict's NodeDrain from the cache, or nil if that has not caught up.
 	cached *v1alpha1.NodeDrain
 	// again is when to look again, if nothing has changed by then.
@@ -64,8 +64,8 @@ type pass struct {
 }
 
 // Reconcile implements reconcile.TypedReconciler.
-func (r *Reconciler) Reconcile(ctx context.Context, key verdict.Key) (reconcile.Result, error) {
-	v, decided := r.Board.Node(key)
+func (r *Reconciler) Reconcile(ctx context.Context, key desired.Key) (reconcile.Result, error) {
+	v, decided := r.Desired.Node(key)
 	lane := lane{cluster: key.Cluster, drains: action(v) == v1alpha1.ActionDrain}
 	if !r.gate.enter(lane, key) {
 		return reconcile.Result{}, nil
@@ -85,13 +85,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, key verdict.Key) (reconcile.
 	if err := p.do(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
-	return trigger.At(p.again), nil
+	return kube.RequeueAt(p.again), nil
 }
 
 func (p *pass) do(ctx context.Context) error {
 	if why := p.verdict.Suspended; why != nil {
 		p.stop()
-		return p.report(ctx, progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerSuspended, drain.Standing, why.Message, ""))})
+		return p.report(ctx, progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerSuspended, drain.Persistent, why.Message, ""))})
 	}
 	conn, err := p.Clusters.Get(ctx, p.key.Cluster)
 	if p.disconnected = err != nil; p.disconnected {
@@ -107,7 +107,7 @@ func (p *pass) do(ctx context.Context) error {
 	case node == nil:
 		p.stop()
 		return p.report(ctx, p.confirmGone(remote, conn))
-	case reflect.ValueOf(p.verdict).IsZero() && !marks.Present(node):
+	case reflect.ValueOf(p.verdict).IsZero() && !state.IsMarked(node):
 		p.stop()
 		return p.report(ctx, progress{})
 	}
@@ -125,18 +125,18 @@ func (p *pass) act(ctx context.Context, conn *workload.Connection, node *corev1.
 		return notObserved(err), err
 	}
 	var restoring error
-	surge := terms.Surges() || marks.Read(node).Surge
+	surge := terms.Surges() || state.ReadMarks(node).Surge
 	if surge && settled && action(p.verdict) != v1alpha1.ActionDrain {
 		restoring = evict.RestoreAll(ctx, conn.Client, node.Name)
 		surge = restoring != nil
 	}
 	edited, err := p.edit(ctx, conn, node, wanted(p.verdict, terms, surge))
 	if err != nil {
-		return progress{uncordoned: !node.Spec.Unschedulable, trouble: new(drain.NodeBlocker(v1alpha1.BlockerNodeUpdateFailed, drain.Standing, err.Error(),
+		return progress{uncordoned: !node.Spec.Unschedulable, trouble: new(drain.NodeBlocker(v1alpha1.BlockerNodeUpdateFailed, drain.Persistent, err.Error(),
 			"check the cluster's API server, and what admission allows on Nodes"))}, err
 	}
 	if restoring != nil {
-		return progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerSurgeFailed, drain.Standing, restoring.Error(),
+		return progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerSurgeFailed, drain.Persistent, restoring.Error(),
 			"allow the pod's labels and owner to be changed, or delete it"))}, restoring
 	}
 	if p.run == nil || !settled {
@@ -149,14 +149,14 @@ func (p *pass) lookAgain(t time.Time) {
 	p.again = policy.Earlier(p.again, t)
 }
 
-func action(v verdict.Node) v1alpha1.Action {
+func action(v desired.Node) v1alpha1.Action {
 	if v.Drain == nil {
 		return v1alpha1.ActionWait
 	}
 	return v.Drain.Spec.Action
 }
 
-func requests(v verdict.Node) []v1alpha1.DrainRequest {
+func requests(v desired.Node) []v1alpha1.DrainRequest {
 	if v.Drain == nil {
 		return nil
 	}

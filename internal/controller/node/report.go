@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/patch"
+	"github.com/capi-drydock/drydock/internal/kube"
 )
 
 const (
@@ -51,7 +51,7 @@ func (p *pass) report(ctx context.Context, found progress) error {
 	previous, next := last.status, nextStatus(last.status, p.verdict, found)
 	if equality.Semantic.DeepEqual(previous, next) {
 		if last.announced == nil {
-			last.announced = standingKeys(found) // An earlier leader has told of these.
+			last.announced = persistentKeys(found) // An earlier leader has told of these.
 		}
 		return nil
 	}
@@ -91,7 +91,7 @@ func (p *pass) mayPass(found progress) bool {
 
 func (p *pass) writeStatus(ctx context.Context, s v1alpha1.NodeDrainStatus) (version string, err error) {
 	d := p.verdict.Drain
-	replace, err := patch.Replace(d.UID, "status", s)
+	replace, err := kube.ReplacePatch(d.UID, "status", s)
 	if err != nil {
 		return "", err
 	}

@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/evict"
-	"github.com/capi-drydock/drydock/internal/index"
-	"github.com/capi-drydock/drydock/internal/verdict"
+	"github.com/capi-drydock/drydock/internal/drain/evict"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 )
 
 // workers is high because they wait on the network. The gate keeps any one cluster to a few of them.
@@ -50,19 +50,19 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.Clusters.OnChange(r.nodeChanged)
 
 	log := mgr.GetLogger().WithValues("controller", "node")
-	return builder.TypedControllerManagedBy[verdict.Key](mgr).
+	return builder.TypedControllerManagedBy[desired.Key](mgr).
 		Named("node").
-		WithOptions(controller.TypedOptions[verdict.Key]{
+		WithOptions(controller.TypedOptions[desired.Key]{
 			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[verdict.Key](100*time.Millisecond, recheck),
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[desired.Key](100*time.Millisecond, recheck),
 		}).
-		WithLogConstructor(func(key *verdict.Key) logr.Logger {
+		WithLogConstructor(func(key *desired.Key) logr.Logger {
 			if key == nil {
 				return log
 			}
 			return log.WithValues("Cluster", key.Cluster, "Node", key.Name)
 		}).
-		WatchesRawSource(&r.Board.NodeChanges).
+		WatchesRawSource(&r.Desired.NodeChanges).
 		WatchesRawSource(&r.wakes).
 		Watches(&v1alpha1.NodeDrain{}, handler.TypedEnqueueRequestsFromMapFunc(nodeOfDrain)).
 		Watches(&clusterv1.MachineDrainRule{}, handler.TypedEnqueueRequestsFromMapFunc(r.nodesUnderRule)).
@@ -72,7 +72,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 // nodeChanged takes no node to mean that the view of the cluster has become current or stale.
 func (r *Reconciler) nodeChanged(cluster types.NamespacedName, node string) {
 	if node != "" {
-		r.wakes.Add(verdict.Key{Cluster: cluster, Name: node})
+		r.wakes.Add(desired.Key{Cluster: cluster, Name: node})
 		return
 	}
 	for _, key := range r.memories.keys(func(c types.NamespacedName) bool { return c == cluster }) {
@@ -80,13 +80,13 @@ func (r *Reconciler) nodeChanged(cluster types.NamespacedName, node string) {
 	}
 }
 
-func nodeOfDrain(_ context.Context, o client.Object) []verdict.Key {
+func nodeOfDrain(_ context.Context, o client.Object) []desired.Key {
 	if d, ok := o.(*v1alpha1.NodeDrain); ok {
-		return []verdict.Key{{Cluster: index.Cluster(d), Name: d.Spec.NodeName}}
+		return []desired.Key{{Cluster: kube.ClusterOf(d), Name: d.Spec.NodeName}}
 	}
 	return nil
 }
 
-func (r *Reconciler) nodesUnderRule(_ context.Context, rule client.Object) []verdict.Key {
+func (r *Reconciler) nodesUnderRule(_ context.Context, rule client.Object) []desired.Key {
 	return r.memories.keys(func(cluster types.NamespacedName) bool { return cluster.Namespace == rule.GetNamespace() })
 }

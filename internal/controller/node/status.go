@@ -10,9 +10,9 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain"
-	"github.com/capi-drydock/drydock/internal/status"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 	"github.com/capi-drydock/drydock/internal/text"
-	"github.com/capi-drydock/drydock/internal/verdict"
 )
 
 const (
@@ -36,7 +36,7 @@ type progress struct {
 }
 
 func notObserved(err error) progress {
-	return progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerNotObserved, drain.Standing, err.Error(),
+	return progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerNotObserved, drain.Persistent, err.Error(),
 		"check the cluster's API server and its kubeconfig Secret"))}
 }
 
@@ -52,7 +52,7 @@ func (f progress) blockers() []drain.Blocker {
 }
 
 // nextStatus returns the status of a verdict's NodeDrain.
-func nextStatus(current v1alpha1.NodeDrainStatus, v verdict.Node, found progress) v1alpha1.NodeDrainStatus {
+func nextStatus(current v1alpha1.NodeDrainStatus, v desired.Node, found progress) v1alpha1.NodeDrainStatus {
 	d := v.Drain
 	if found.trouble != nil && !found.uncordoned && current.Phase == v1alpha1.NodeDrained && d.Spec.Action == v1alpha1.ActionDrain {
 		// The node was found empty and is still cordoned. Its observedGeneration says as of when.
@@ -79,16 +79,16 @@ func nextStatus(current v1alpha1.NodeDrainStatus, v verdict.Node, found progress
 	if found.gone && next.Phase == v1alpha1.NodeDrained {
 		reason = v1alpha1.NodeGoneReason
 	}
-	drained := status.Condition(v1alpha1.DrainedCondition, next.Phase == v1alpha1.NodeDrained, reason, summary(d.Spec.NodeName, &next, found, blockers))
-	blocked := status.Condition(v1alpha1.BlockedCondition, false, v1alpha1.NotBlockedReason, "")
-	if standing := atLeast(blockers, drain.Standing); len(standing) > 0 {
-		blocked = status.Condition(v1alpha1.BlockedCondition, true, string(standing[0].Cause), describe(standing))
+	drained := kube.Condition(v1alpha1.DrainedCondition, next.Phase == v1alpha1.NodeDrained, reason, summary(d.Spec.NodeName, &next, found, blockers))
+	blocked := kube.Condition(v1alpha1.BlockedCondition, false, v1alpha1.NotBlockedReason, "")
+	if persistent := atLeast(blockers, drain.Persistent); len(persistent) > 0 {
+		blocked = kube.Condition(v1alpha1.BlockedCondition, true, string(persistent[0].Cause), describe(persistent))
 	}
-	next.Conditions = status.Replace(current.Conditions, d.Generation, drained, blocked)
+	next.Conditions = kube.ReplaceConditions(current.Conditions, d.Generation, drained, blocked)
 	return next
 }
 
-func phase(current v1alpha1.NodePhase, v verdict.Node, found progress) v1alpha1.NodePhase {
+func phase(current v1alpha1.NodePhase, v desired.Node, found progress) v1alpha1.NodePhase {
 	switch spec := &v.Drain.Spec; {
 	case len(spec.Requests) == 0:
 		return v1alpha1.NodeReturning
@@ -127,16 +127,16 @@ func summary(node string, s *v1alpha1.NodeDrainStatus, found progress, blockers 
 	default:
 		state = "waits for its turn"
 	}
-	if lasting := atLeast(blockers, drain.Lasting); len(lasting) > 0 {
-		detail = ": " + describe(lasting)
+	if slow := atLeast(blockers, drain.Slow); len(slow) > 0 {
+		detail = ": " + describe(slow)
 	} else if s.WaitingFor != nil && s.WaitingFor.Message != "" && s.Phase != v1alpha1.NodeDraining {
 		detail = ": " + s.WaitingFor.Message
 	}
 	return fmt.Sprintf("Node %s %s%s", node, state, detail)
 }
 
-func atLeast(blockers []drain.Blocker, weight drain.Weight) []drain.Blocker {
-	return slices.DeleteFunc(slices.Clone(blockers), func(b drain.Blocker) bool { return b.Weight < weight })
+func atLeast(blockers []drain.Blocker, severity drain.Severity) []drain.Blocker {
+	return slices.DeleteFunc(slices.Clone(blockers), func(b drain.Blocker) bool { return b.Severity < severity })
 }
 
 func describe(blockers []drain.Blocker) string {

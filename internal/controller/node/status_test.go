@@ -11,34 +11,34 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain"
-	"github.com/capi-drydock/drydock/internal/verdict"
+	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 )
 
-func grant(action v1alpha1.Action) verdict.Node {
-	return verdict.Node{Drain: &v1alpha1.NodeDrain{ObjectMeta: metav1.ObjectMeta{Generation: 2}, Spec: v1alpha1.NodeDrainSpec{
+func grant(action v1alpha1.Action) desired.Node {
+	return desired.Node{Drain: &v1alpha1.NodeDrain{ObjectMeta: metav1.ObjectMeta{Generation: 2}, Spec: v1alpha1.NodeDrainSpec{
 		NodeName: "a", Action: action, Requests: []v1alpha1.DrainRequest{{Kind: v1alpha1.RequestNodeMaintenance, Name: "m", Action: action}},
 	}}}
 }
 
-func withPods(weights ...drain.Weight) progress {
+func withPods(weights ...drain.Severity) progress {
 	plan := &drain.Plan{}
-	for i, weight := range weights {
+	for i, severity := range weights {
 		plan.Counts.Remaining++
-		plan.Blockers = append(plan.Blockers, drain.Blocker{Weight: weight, Blocker: v1alpha1.Blocker{Pod: fmt.Sprint("shop/web-", i), Cause: "Cause", Message: "why"}})
+		plan.Blockers = append(plan.Blockers, drain.Blocker{Severity: severity, Blocker: v1alpha1.Blocker{Pod: fmt.Sprint("shop/web-", i), Cause: "Cause", Message: "why"}})
 	}
 	return progress{plan: plan}
 }
 
 func TestNextStatus(t *testing.T) {
-	paused := func(v verdict.Node) verdict.Node {
+	paused := func(v desired.Node) desired.Node {
 		v.Suspended = &v1alpha1.Wait{Reason: "Paused", Message: "the Cluster is paused"}
 		return v
 	}
-	suspension := progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerSuspended, drain.Standing, "the Cluster is paused", ""))}
+	suspension := progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerSuspended, drain.Persistent, "the Cluster is paused", ""))}
 	returning := grant("Wait")
 	returning.Drain.Spec.Requests = nil
 	for name, tc := range map[string]struct {
-		verdict verdict.Node
+		verdict desired.Node
 		found   progress
 		phase   v1alpha1.NodePhase
 		blocked string
@@ -49,8 +49,8 @@ func TestNextStatus(t *testing.T) {
 		"waiting, paused":    {paused(grant("Wait")), suspension, "Pending", "NotBlocked", "Node a waits for its turn: the Cluster is paused"},
 		"cordoned":           {grant("Cordon"), progress{}, "Cordoned", "NotBlocked", "Node a is cordoned"},
 		"not yet cordoned":   {grant("Cordon"), notObserved(errors.New("down")), "Pending", "NotObserved", "down"},
-		"draining":           {grant("Drain"), withPods(drain.Passing), "Draining", "NotBlocked", "Node a is being drained"},
-		"slow":               {grant("Drain"), withPods(drain.Lasting), "Draining", "NotBlocked", "Node a is being drained: pod shop/web-0: why"},
+		"draining":           {grant("Drain"), withPods(drain.Transient), "Draining", "NotBlocked", "Node a is being drained"},
+		"slow":               {grant("Drain"), withPods(drain.Slow), "Draining", "NotBlocked", "Node a is being drained: pod shop/web-0: why"},
 		"blocked":            {grant("Drain"), withPods(2, 2, 2, 2, 0), "Draining", "Cause", "web-2: why | and 1 more blocker"},
 		"draining, paused":   {paused(grant("Drain")), suspension, "Draining", "Suspended", "the Cluster is paused"},
 		"empty":              {grant("Drain"), withPods(), "Drained", "NotBlocked", "Node a is empty"},
@@ -79,10 +79,10 @@ func TestADrainedNodeThatCannotBeSeenStaysDrainedAsOfItsGeneration(t *testing.T)
 
 func TestOnlyCountsAndPassingBlockersCanWait(t *testing.T) {
 	g, v := NewWithT(t), grant("Drain")
-	before := nextStatus(v1alpha1.NodeDrainStatus{}, v, withPods(make([]drain.Weight, 30)...))
+	before := nextStatus(v1alpha1.NodeDrainStatus{}, v, withPods(make([]drain.Severity, 30)...))
 	g.Expect(before.Blockers).To(HaveLen(maxBlockers))
-	g.Expect(canWait(before, nextStatus(before, v, withPods(drain.Passing)))).To(BeTrue())
-	g.Expect(canWait(before, nextStatus(before, v, withPods(drain.Standing)))).To(BeFalse())
+	g.Expect(canWait(before, nextStatus(before, v, withPods(drain.Transient)))).To(BeTrue())
+	g.Expect(canWait(before, nextStatus(before, v, withPods(drain.Persistent)))).To(BeFalse())
 	g.Expect(canWait(before, nextStatus(before, v, withPods()))).To(BeFalse())
 
 	v = grant("Wait")

@@ -17,10 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/policy"
-	"github.com/capi-drydock/drydock/internal/registration"
-	"github.com/capi-drydock/drydock/internal/status"
-	"github.com/capi-drydock/drydock/internal/trigger"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/kube/registration"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 )
 
 // +kubebuilder:rbac:groups=drydock.dev,resources=maintenancepolicies/status,verbs=update
@@ -36,8 +35,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).
 		Named("policy").
 		For(&v1alpha1.MaintenancePolicy{}).
-		WithOptions(controller.Options{RateLimiter: trigger.Backoff[ctrl.Request]()}).
-		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(trigger.Neighbours(r.Client, &v1alpha1.MaintenancePolicyList{})),
+		WithOptions(controller.Options{RateLimiter: kube.Backoff[ctrl.Request]()}).
+		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(kube.Neighbours(r.Client, &v1alpha1.MaintenancePolicyList{})),
 			builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesRawSource(registration.Source(mgr.GetCache(), &v1alpha1.MaintenancePolicyList{})).
 		Complete(r)
@@ -60,7 +59,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 
 	wanted, next := policy.Status(p, clusters.Items, time.Now())
 	wanted.ObservedGeneration = p.Generation
-	wanted.Conditions = status.Replace(p.Status.Conditions, p.Generation, append(wanted.Conditions, registered)...)
+	wanted.Conditions = kube.ReplaceConditions(p.Status.Conditions, p.Generation, append(wanted.Conditions, registered)...)
 	if !equality.Semantic.DeepEqual(wanted, p.Status) {
 		p.Status = wanted
 		// After a conflict, the newer policy's event brings it here again.
@@ -68,5 +67,5 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 			return ctrl.Result{}, err
 		}
 	}
-	return trigger.At(next), nil
+	return kube.RequeueAt(next), nil
 }

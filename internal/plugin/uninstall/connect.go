@@ -14,7 +14,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/capi-drydock/drydock/internal/version"
+	"github.com/capi-drydock/drydock/internal/kube"
 )
 
 // workloadTimeout bounds each request to a workload cluster.
@@ -34,7 +34,7 @@ func connect(ctx context.Context, management client.Client, cluster *clusterv1.C
 	if err != nil {
 		return nil, fmt.Errorf("reading Secret %s: %w", secret.Name, err)
 	}
-	config.UserAgent, config.Timeout, config.QPS, config.Burst = "kubectl-drydock/"+version.String(), workloadTimeout, 50, 100
+	config.UserAgent, config.Timeout, config.QPS, config.Burst = "kubectl-drydock/"+kube.VersionString(), workloadTimeout, 50, 100
 	return client.New(config, client.Options{Scheme: management.Scheme()})
 }
 

@@ -10,9 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/plugin/edit"
-	"github.com/capi-drydock/drydock/internal/record"
-	"github.com/capi-drydock/drydock/internal/status"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // undo applies strip, which returns what it has taken off an object, unless that is nothing. It reports
@@ -82,7 +82,7 @@ func removeConditions[T any, P interface {
 	GetConditions() []metav1.Condition
 	SetConditions([]metav1.Condition)
 }](ctx context.Context, r *run, kind string, objects []T) {
-	isOurs := func(c metav1.Condition) bool { return status.IsOurs(c.Type) }
+	isOurs := func(c metav1.Condition) bool { return kube.IsOurCondition(c.Type) }
 	for _, item := range objects {
 		if object := P(&item); slices.ContainsFunc(object.GetConditions(), isOurs) {
 			r.do(ctx, describe(kind, object), "remove conditions", func() error {
@@ -110,7 +110,7 @@ func (r *run) end(ctx context.Context, m *v1alpha1.NodeMaintenance) bool {
 }
 
 func stripRecord(m *v1alpha1.NodeMaintenance) []string {
-	return stripAnnotation(m, record.Annotation)
+	return stripAnnotation(m, state.RecordAnnotation)
 }
 
 func stripAnnotation(o metav1.Object, key string) []string {

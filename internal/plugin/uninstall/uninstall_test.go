@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/marks"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 func TestWhichExtensionConfigsGo(t *testing.T) {
@@ -65,8 +65,8 @@ func TestMachinesKeepWhatOthersSet(t *testing.T) {
 func TestNodesLoseOnlyDrydocksCordon(t *testing.T) {
 	g := NewWithT(t)
 	for _, test := range []struct{ cordonedBefore, stay, want bool }{{false, false, false}, {false, true, true}, {true, false, true}} {
-		node := marks.Apply(&corev1.Node{Spec: corev1.NodeSpec{Unschedulable: test.cordonedBefore}},
-			marks.Wanted{Action: v1alpha1.ActionDrain, Shield: true, Exclude: true}, time.Now())
+		node := state.ApplyMarks(&corev1.Node{Spec: corev1.NodeSpec{Unschedulable: test.cordonedBefore}},
+			state.WantedMarks{Action: v1alpha1.ActionDrain, Shield: true, Exclude: true}, time.Now())
 		g.Expect(stripNode(node, test.stay)).To(ContainElements("shield", "exclusion from load balancers"))
 		g.Expect(node.Spec.Unschedulable).To(Equal(test.want), "%+v", test)
 		g.Expect(node.Annotations).To(BeEmpty())

@@ -12,9 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/marks"
 	"github.com/capi-drydock/drydock/internal/plugin/edit"
-	"github.com/capi-drydock/drydock/internal/record"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // parallelClusters keeps a few dead clusters from holding up the others.
@@ -71,7 +70,7 @@ func (r *run) stayCordoned(cluster *clusterv1.Cluster, maintenances []*v1alpha1.
 		}
 	}
 	for _, m := range maintenances {
-		if rec, ok := record.Read(m); ok && m.IsActive() && r.Maintenances == KeepCordoned {
+		if rec, ok := state.ReadRecord(m); ok && m.IsActive() && r.Maintenances == KeepCordoned {
 			nodes.Insert(rec.Wanted()...)
 		}
 	}
@@ -94,7 +93,7 @@ func (r *run) cleanNodes(ctx context.Context, cluster *clusterv1.Cluster, stayCo
 	}
 	clean := true
 	for i := range nodes.Items {
-		if node := &nodes.Items[i]; marks.Present(node) {
+		if node := &nodes.Items[i]; state.IsMarked(node) {
 			clean = r.cleanNode(ctx, workload, " of "+describe("Cluster", cluster), node, stayCordoned.Has(node.Name)) && clean
 		}
 	}
@@ -104,12 +103,12 @@ func (r *run) cleanNodes(ctx context.Context, cluster *clusterv1.Cluster, stayCo
 func (r *run) cleanNode(ctx context.Context, workload client.Client, ofCluster string, node *corev1.Node, stayCordoned bool) bool {
 	where := describe("Node", node) + ofCluster
 	// The Node's marks are what says that there are pods to restore.
-	if marks.Read(node).Surge && !r.restorePods(ctx, workload, ofCluster, node) {
+	if state.ReadMarks(node).Surge && !r.restorePods(ctx, workload, ofCluster, node) {
 		return false
 	}
-	conditionsGone := !slices.ContainsFunc(node.Status.Conditions, marks.IsOurCondition) || r.do(ctx, where, "remove conditions", func() error {
+	conditionsGone := !slices.ContainsFunc(node.Status.Conditions, state.IsOurCondition) || r.do(ctx, where, "remove conditions", func() error {
 		return edit.Status(ctx, workload, node.DeepCopy(), func(n *corev1.Node) error {
-			n.Status = marks.Strip(n).Status
+			n.Status = state.Unmark(n).Status
 			return nil
 		})
 	})
@@ -117,7 +116,7 @@ func (r *run) cleanNode(ctx context.Context, workload client.Client, ofCluster s
 }
 
 func stripNode(node *corev1.Node, stayCordoned bool) []string {
-	clean := marks.Strip(node)
+	clean := state.Unmark(node)
 	clean.Status = node.Status
 	var stripped []string
 	note := func(changed bool, what string) {
@@ -128,9 +127,9 @@ func stripNode(node *corev1.Node, stayCordoned bool) []string {
 	uncordons := clean.Spec.Unschedulable != node.Spec.Unschedulable
 	note(uncordons && !stayCordoned, "cordon")
 	note(len(clean.Spec.Taints) != len(node.Spec.Taints), "taint")
-	note(clean.Annotations[marks.ShieldAnnotation] != node.Annotations[marks.ShieldAnnotation], "shield")
+	note(clean.Annotations[state.ShieldAnnotation] != node.Annotations[state.ShieldAnnotation], "shield")
 	note(clean.Labels[corev1.LabelNodeExcludeBalancers] != node.Labels[corev1.LabelNodeExcludeBalancers], "exclusion from load balancers")
-	_, marked := node.Annotations[marks.Annotation]
+	_, marked := node.Annotations[state.MarksAnnotation]
 	if uncordons && stayCordoned {
 		clean.Spec.Unschedulable = true
 		note(marked, "marks (it stays cordoned)")
@@ -149,10 +148,10 @@ func (r *run) restorePods(ctx context.Context, workload client.Client, ofCluster
 	}
 	restored := true
 	for i := range pods.Items {
-		if pod := &pods.Items[i]; marks.IsSurged(pod) {
+		if pod := &pods.Items[i]; state.IsSurged(pod) {
 			restored = r.do(ctx, describe("Pod", pod)+ofCluster, "give back to its ReplicaSet", func() error {
 				return edit.Object(ctx, workload, pod, func(p *corev1.Pod) error {
-					*p = *marks.RestorePod(p)
+					*p = *state.RestorePod(p)
 					return nil
 				})
 			}) && restored

@@ -12,7 +12,7 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
-	"github.com/capi-drydock/drydock/internal/policy"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 

@@ -1,4 +1,4 @@
-// Package demo tells drydock's main story with real objects, and checks that it comes true:
+// Package demo tells drydock's main scenario with real objects, and checks that it comes true:
 // a zone goes into maintenance, an upgrade is asked for and held, the maintenance ends, the upgrade rolls.
 package demo
 
@@ -47,7 +47,7 @@ spec:
 
 type demo struct {
 	narrator
-	story    *lab.Story
+	scenario *lab.Scenario
 	cluster  *lab.Cluster
 	recorder *lab.Recorder
 	oldNodes []string
@@ -56,10 +56,10 @@ type demo struct {
 	releasedAfter        time.Duration
 }
 
-// Run tells the story to out, in a lab story whose drydock is running.
-// It returns an error as soon as the story does not come true.
-func Run(ctx context.Context, story *lab.Story, out io.Writer) error {
-	d := &demo{story: story, narrator: narrator{out: out, start: time.Now(), said: map[string]string{}}}
+// Run tells the scenario to out, in a lab scenario whose drydock is running.
+// It returns an error as soon as the scenario does not come true.
+func Run(ctx context.Context, scenario *lab.Scenario, out io.Writer) error {
+	d := &demo{scenario: scenario, narrator: narrator{out: out, start: time.Now(), said: map[string]string{}}}
 	for _, chapter := range []struct {
 		title string
 		tell  func(context.Context) error
@@ -81,7 +81,7 @@ func Run(ctx context.Context, story *lab.Story, out io.Writer) error {
 
 func (d *demo) setUp(ctx context.Context) (err error) {
 	d.say("Cluster API is creating the cluster prod at %s", lab.Version)
-	d.cluster, err = d.story.NewCluster(ctx, lab.ClusterSpec{
+	d.cluster, err = d.scenario.NewCluster(ctx, lab.ClusterSpec{
 		Labels: map[string]string{"env": "prod"},
 		Groups: []lab.Group{{Name: "a", Zone: "zone-a", Replicas: 2}, {Name: "b", Zone: "zone-b", Replicas: 2}},
 	})
@@ -104,7 +104,7 @@ func (d *demo) setUp(ctx context.Context) (err error) {
 		return err
 	}
 	d.noteNodes(ctx, d.cluster)
-	if err := errors.Join(d.kubectl(ctx, d.cluster.API, "get", "poddisruptionbudgets"), d.apply(ctx, d.story.API, policy)); err != nil {
+	if err := errors.Join(d.kubectl(ctx, d.cluster.API, "get", "poddisruptionbudgets"), d.apply(ctx, d.scenario.API, policy)); err != nil {
 		return err
 	}
 	return lab.Until(ctx, "drydock's hooks on every Machine", func(ctx context.Context) error {
@@ -127,12 +127,12 @@ func (d *demo) follow(ctx context.Context, what string, check func(context.Conte
 }
 
 func (d *demo) drainZone(ctx context.Context) error {
-	if err := d.apply(ctx, d.story.API, maintenance); err != nil {
+	if err := d.apply(ctx, d.scenario.API, maintenance); err != nil {
 		return err
 	}
 	err := d.follow(ctx, "the zone to be drained", func(ctx context.Context) error {
 		m := &v1alpha1.NodeMaintenance{}
-		if err := d.story.Client.Get(ctx, client.ObjectKey{Namespace: d.story.Namespace, Name: maintenanceName}, m); err != nil {
+		if err := d.scenario.Client.Get(ctx, client.ObjectKey{Namespace: d.scenario.Namespace, Name: maintenanceName}, m); err != nil {
 			return err
 		}
 		if !conditions.IsTrue(m, v1alpha1.DrainedCondition) {
@@ -156,11 +156,11 @@ func (d *demo) drainZone(ctx context.Context) error {
 			return fmt.Errorf("node %s is called drained, and is not cordoned with its DaemonSet's pod alone", node.Name)
 		}
 	}
-	return d.kubectl(ctx, d.story.API, "get", "drydock")
+	return d.kubectl(ctx, d.scenario.API, "get", "drydock")
 }
 
 func (d *demo) holdUpgrade(ctx context.Context) error {
-	if err := d.kubectl(ctx, d.story.API, "patch", "cluster", "prod", "--type=merge", `--patch={"spec":{"topology":{"version":"`+lab.NextVersion+`"}}}`); err != nil {
+	if err := d.kubectl(ctx, d.scenario.API, "patch", "cluster", "prod", "--type=merge", `--patch={"spec":{"topology":{"version":"`+lab.NextVersion+`"}}}`); err != nil {
 		return err
 	}
 	err := lab.Until(ctx, "the Cluster to say what holds it", func(ctx context.Context) error {
@@ -206,7 +206,7 @@ func (d *demo) controlPlaneVersion(ctx context.Context) (string, error) {
 
 func (d *demo) endMaintenance(ctx context.Context) error {
 	d.maintenanceEvictions = len(d.recorder.Evictions())
-	if err := d.kubectl(ctx, d.story.API, "patch", "nodemaintenance", maintenanceName, "--type=merge", `--patch={"spec":{"stage":"Complete"}}`); err != nil {
+	if err := d.kubectl(ctx, d.scenario.API, "patch", "nodemaintenance", maintenanceName, "--type=merge", `--patch={"spec":{"stage":"Complete"}}`); err != nil {
 		return err
 	}
 	ended := time.Now()

@@ -14,7 +14,7 @@ import (
 	"github.com/capi-drydock/drydock/test/lab"
 )
 
-// narrator writes the story down.
+// narrator writes the scenario down.
 type narrator struct {
 	out   io.Writer
 	start time.Time

@@ -1,5 +1,5 @@
-// Command demo starts the lab and drydock, and tells drydock's main story as it happens.
-// It fails if the story does not come true. With DRYDOCK_LAB set it uses that lab.
+// Command demo starts the lab and drydock, and tells drydock's main scenario as it happens.
+// It fails if the scenario does not come true. With DRYDOCK_LAB set it uses that lab.
 package main
 
 import (
@@ -24,11 +24,11 @@ func main() {
 	stop()
 	switch {
 	case err == nil:
-		log.Print("\nThe story came true.")
+		log.Print("\nThe scenario came true.")
 	case interrupted:
 		log.Fatal("\nInterrupted.")
 	default:
-		log.Fatalf("\nThe story did not come true. %v", err)
+		log.Fatalf("\nThe scenario did not come true. %v", err)
 	}
 }
 
@@ -39,7 +39,7 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, l.Close()) }()
-	story, err := l.NewStory(ctx, "demo")
+	scenario, err := l.NewScenario(ctx, "demo")
 	if err != nil {
 		return err
 	}
@@ -47,12 +47,12 @@ func run(ctx context.Context) (err error) {
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 		defer cancel()
 		if err != nil && ctx.Err() == nil {
-			log.Print(story.Report(cleanup))
+			log.Print(scenario.Report(cleanup))
 		}
-		err = errors.Join(err, story.Close(cleanup))
+		err = errors.Join(err, scenario.Close(cleanup))
 	}()
-	if _, err := story.StartDrydock(ctx, lab.DrydockOptions{}); err != nil {
+	if _, err := scenario.StartDrydock(ctx, lab.DrydockOptions{}); err != nil {
 		return err
 	}
-	return demo.Run(ctx, story, os.Stdout)
+	return demo.Run(ctx, scenario, os.Stdout)
 }

@@ -49,16 +49,16 @@ func run(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, l.Close()) }()
 
 	if !*bare {
-		story, storyErr := l.NewStory(ctx, "sample")
-		if storyErr != nil {
-			return storyErr
+		scenario, scenarioErr := l.NewScenario(ctx, "sample")
+		if scenarioErr != nil {
+			return scenarioErr
 		}
 		defer func() {
 			cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 			defer cancel()
-			err = errors.Join(err, story.Close(cleanup))
+			err = errors.Join(err, scenario.Close(cleanup))
 		}()
-		if err := sample(ctx, story); err != nil {
+		if err := sample(ctx, scenario); err != nil {
 			return err
 		}
 	}
@@ -67,15 +67,15 @@ func run(ctx context.Context) (err error) {
 	return nil
 }
 
-func sample(ctx context.Context, story *lab.Story) error {
+func sample(ctx context.Context, scenario *lab.Scenario) error {
 	if !*noDrydock {
 		log.Print("Starting drydock")
-		if _, err := story.StartDrydock(ctx, lab.DrydockOptions{}); err != nil {
+		if _, err := scenario.StartDrydock(ctx, lab.DrydockOptions{}); err != nil {
 			return err
 		}
 	}
 	log.Print("Creating the cluster prod")
-	cluster, err := story.NewCluster(ctx, lab.ClusterSpec{
+	cluster, err := scenario.NewCluster(ctx, lab.ClusterSpec{
 		Labels:          map[string]string{"env": "prod"},
 		KubeadmReplicas: int32(*kubeadm),
 		Groups:          []lab.Group{{Name: "a", Zone: "zone-a", Replicas: 2}, {Name: "b", Zone: "zone-b", Replicas: 2}},
@@ -97,6 +97,6 @@ The workload cluster prod, at %s, with two nodes in each of zone-a and zone-b:
   export KUBECONFIG=%s
 kubectl is at %s
 drydock's log is in %s
-`, story.Kubeconfig, lab.Version, cluster.Kubeconfig, kubectl, story.Dir)
+`, scenario.Kubeconfig, lab.Version, cluster.Kubeconfig, kubectl, scenario.Dir)
 	return nil
 }

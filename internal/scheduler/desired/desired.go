@@ -1,0 +1,69 @@
+// Package desired carries a cluster's one decision to the reconcilers that act on it. Verdicts live in
+// the leader's memory only: each term derives them anew, and where there is none, nothing is touched.
+package desired
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+)
+
+// Node is what a node should look like. The zero value asks for nothing of drydock's on it.
+type Node struct {
+	// Suspended, if set, is why the node must be neither edited nor drained for now. The other fields,
+	// but for Drain, then mean nothing.
+	Suspended *v1alpha1.Wait
+
+	// Drain is the node's NodeDrain as last written, or nil. Its UID, generation and spec are newer than
+	// any cache; it has no status and no annotations. It is shared and must not be changed.
+	Drain *v1alpha1.NodeDrain
+
+	// WaitingFor is why Drain has not been granted all that is asked, or is still returning.
+	WaitingFor *v1alpha1.Wait
+
+	// Taints are all of drydock's taints that the node should have.
+	Taints []corev1.Taint
+
+	// KeepCordon keeps a cordon of drydock's in place after Drain has let go of it, because another
+	// tool's maintenance wants the node or its Machine is going. It never causes a cordon.
+	KeepCordon bool
+
+	// Shield keeps the autoscaler from removing the node.
+	Shield bool
+
+	// Planned is whether an Idle NodeMaintenance names the node.
+	Planned bool
+}
+
+// Machine is what a Machine should look like.
+type Machine struct {
+	// UID tells the Machine from a later one of the same name.
+	UID types.UID
+
+	// PreDrain and PreTerminate are whether each hook should be there. A deleting Machine only ever
+	// loses hooks.
+	PreDrain, PreTerminate bool
+
+	// SkipDrain keeps Cluster API from counting the Machine's drain timeout a second time.
+	SkipDrain bool
+
+	// Shield keeps MachineHealthCheck from remediating the Machine.
+	Shield bool
+
+	// Conditions are all of drydock's conditions that the Machine should have.
+	Conditions []metav1.Condition
+}
+
+// Cluster is the verdicts on everything in one cluster, by name.
+type Cluster struct {
+	Nodes    map[string]Node
+	Machines map[string]Machine
+}
+
+// Key names a node or a Machine of a cluster.
+type Key struct {
+	Cluster types.NamespacedName
+	Name    string
+}

@@ -1,0 +1,209 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/test/chaos/check"
+	"github.com/capi-drydock/drydock/test/lab"
+)
+
+const (
+	// stepTimeout is how long a step is tried, and restTimeout how long a cluster has to come to rest.
+	stepTimeout = 2 * time.Minute
+	restTimeout = 5 * time.Minute
+
+	stubborn = "stubborn"
+)
+
+// scenario is one seed's run.
+type scenario struct {
+	*lab.Scenario
+	plan
+	seed     uint64
+	clock    clock
+	cluster  *lab.Cluster
+	recorder *check.Recorder
+	// unsupervise is set once drydock runs.
+	unsupervise func()
+	// restartBegan and restartEnded enclose the real restart of the management API server, if there is one.
+	restartBegan, restartEnded time.Time
+
+	mu      sync.Mutex
+	journal []string
+}
+
+func (s *scenario) say(format string, args ...any) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.journal = append(s.journal, time.Now().Format("15:04:05.000 ")+fmt.Sprintf(format, args...))
+}
+
+// Record starts the checker's recording of a cluster, which lasts as long as ctx.
+func Record(ctx context.Context, cluster *lab.Cluster) (*check.Recorder, error) {
+	controlPlane, err := cluster.ControlPlane(ctx)
+	if err != nil {
+		return nil, err
+	}
+	resource, _ := meta.UnsafeGuessKindToResource(controlPlane.GroupVersionKind())
+	return check.Record(ctx, check.Source{
+		Management: cluster.Scenario.Config, Workload: cluster.Config, Namespace: cluster.Scenario.Namespace, ControlPlane: resource,
+	})
+}
+
+// setUp leaves a managed cluster at rest, with its apps.
+func (s *scenario) setUp(ctx context.Context, l *lab.Lab) (err error) {
+	if s.Scenario, err = l.NewScenario(ctx, fmt.Sprint("chaos-", s.seed)); err != nil {
+		return err
+	}
+	s.say("seed %d: %+v, kubeadm %t, stubborn %t, surge %t", s.seed, s.limits, s.kubeadm, s.stubborn, s.surge)
+	if _, err := s.StartDrydock(ctx, lab.DrydockOptions{Replicas: 2}); err != nil {
+		return err
+	}
+	s.unsupervise = supervise(ctx, s.Drydock.Replicas)
+	spec := lab.ClusterSpec{HealthCheckSeconds: 15, Groups: []lab.Group{
+		{Name: "a", Zone: "zone-a", Replicas: 2}, {Name: "b", Zone: "zone-b", Replicas: 2},
+	}}
+	if s.kubeadm {
+		spec.KubeadmReplicas = 3
+	}
+	if s.cluster, err = s.NewCluster(ctx, spec); err != nil {
+		return err
+	}
+	if err := errors.Join(s.Client.Create(ctx, s.policy()), s.deploy(ctx)); err != nil {
+		return err
+	}
+	if s.recorder, err = Record(ctx, s.cluster); err != nil {
+		return err
+	}
+	// Later on, the node might be cordoned already.
+	if err := mark(check.Cordon, int(s.seed)).do(ctx, s); err != nil {
+		return err
+	}
+	return s.awaitRest(ctx)
+}
+
+func (s *scenario) policy() *v1alpha1.MaintenancePolicy {
+	policy := &v1alpha1.MaintenancePolicy{ObjectMeta: s.Meta("chaos")}
+	policy.Spec.Budgets = []v1alpha1.Budget{{
+		MaxDraining: new(intstr.FromInt(s.limits.MaxDraining)), MaxUnavailable: new(intstr.FromInt(s.limits.MaxUnavailable)),
+	}}
+	policy.Spec.Drain.LoadBalancerDelay = "1s"
+	if s.surge {
+		policy.Spec.Drain.SingleReplicas = v1alpha1.SingleReplicasSurge
+	}
+	return policy
+}
+
+func (s *scenario) deploy(ctx context.Context) error {
+	workers, err := s.cluster.NodeNames(ctx, "a", "b")
+	if err != nil {
+		return err
+	}
+	apps := []lab.App{
+		{Name: "web", Replicas: 4, On: workers, MinAvailable: "3", Edit: slowToStop},
+		{Name: "db", Kind: lab.StatefulSet, Replicas: 3, On: workers, MaxUnavailable: "1"},
+		{Name: "agent", Kind: lab.DaemonSet},
+	}
+	if s.surge {
+		apps = append(apps, lab.App{Name: "solo", MinAvailable: "1"})
+	}
+	if s.stubborn {
+		apps = append(apps, lab.App{Name: stubborn, Kind: lab.StatefulSet, MinAvailable: "1"})
+	}
+	return s.cluster.Deploy(ctx, apps...)
+}
+
+// weather plays the plan's tracks.
+func (s *scenario) weather(ctx context.Context) error {
+	errs := make([]error, len(s.tracks))
+	var tracks sync.WaitGroup
+	for i, track := range s.tracks {
+		tracks.Go(func() {
+			for _, next := range track {
+				s.clock.sleepUntil(ctx, next.at)
+				errs[i] = errors.Join(errs[i], s.take(ctx, next.what, next.do))
+			}
+		})
+	}
+	tracks.Wait()
+	return errors.Join(errs...)
+}
+
+func (s *scenario) take(ctx context.Context, what string, do action) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	start := time.Now()
+	s.say("%s", what)
+	err := lab.Until(ctx, "the step: "+what, func(ctx context.Context) error { return do(ctx, s) })
+	if time.Since(start) > time.Second {
+		s.say("  over: %s", what)
+	}
+	return err
+}
+
+// calm ends all that makes drydock wait, and lets the cluster come to rest: first managed, then no longer.
+func (s *scenario) calm(ctx context.Context) error {
+	if err := s.take(ctx, "the faults have stopped: end every maintenance, and the stubborn pod's budget", func(ctx context.Context, s *scenario) error {
+		maintenances := &v1alpha1.NodeMaintenanceList{}
+		err := s.Client.List(ctx, maintenances, client.InNamespace(s.Namespace))
+		for _, m := range maintenances.Items {
+			err = errors.Join(err, endMaintenance(m.Name, v1alpha1.StageComplete)(ctx, s))
+		}
+		return errors.Join(err, client.IgnoreNotFound(s.cluster.Client.Delete(ctx, &policyv1.PodDisruptionBudget{ObjectMeta: s.cluster.Meta(stubborn)})))
+	}); err != nil {
+		return err
+	}
+	if err := s.awaitRest(ctx); err != nil {
+		return err
+	}
+	s.say("at rest: delete the policy")
+	if err := s.Client.Delete(ctx, s.policy()); err != nil {
+		return err
+	}
+	return s.awaitRest(ctx)
+}
+
+// awaitRest waits until the checker has seen the policy as it is now, and finds nothing unfinished.
+func (s *scenario) awaitRest(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, restTimeout)
+	defer cancel()
+	return lab.Until(ctx, "the cluster to come to rest", func(ctx context.Context) error {
+		if err := s.cluster.Settled(ctx); err != nil {
+			sleep(ctx, time.Second)
+			return err
+		}
+		policy := s.policy()
+		err := s.Client.Get(ctx, client.ObjectKeyFromObject(policy), policy)
+		if client.IgnoreNotFound(err) != nil {
+			return err
+		}
+		events := s.recorder.Events()
+		if sawPolicy(events) != (err == nil) {
+			return errors.New("the checker is behind")
+		}
+		unfinished, err := check.Unfinished(events, time.Now())
+		if len(unfinished) > 0 {
+			return errors.New(unfinished[0].What)
+		}
+		return err
+	})
+}
+
+func sawPolicy(events []check.Event) (exists bool) {
+	for _, e := range events {
+		if e.Object.GetKind() == "MaintenancePolicy" {
+			exists = !e.Gone
+		}
+	}
+	return exists
+}
