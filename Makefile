@@ -31,7 +31,7 @@ test: test-unit test-e2e ## Run every test.
 
 .PHONY: test-unit
 test-unit: ## Run the tests that need no lab.
-	go test $$(go list ./... | grep -v /test/e2e)
+	$(if $(RACE),CGO_ENABLED=1 go test -race,go test) $$(go list ./... | grep -v /test/e2e)
 
 .PHONY: test-e2e
 test-e2e: ## Run the specs against the lab. FOCUS='some words' picks some.
