@@ -228,6 +228,61 @@ spec:
                 - kind
                 - name
                 x-kubernetes-list-type: map
+              holds:
+                description: holds are the causes of RolloutHeld, up to 100, and after
+                  them those that keep one deleted Machine.
+                items:
+                  description: Hold is one cause for which upgrades and rollouts are
+                    held, or one Machine is.
+                  properties:
+                    machine:
+                      description: |-
+                        machine is set where the hold keeps only this Machine, because its node is out for the maintenance.
+                        The Cluster's override does not lift such a hold.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    message:
+                      description: message says what holds.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    name:
+                      description: name is the name of the maintenance or policy that
+                        holds.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    reason:
+                      description: reason is one of the reasons of RolloutHeld.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    source:
+                      description: source is the API of the maintenance that holds,
+                        as resource.group.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    stalls:
+                      description: |-
+                        stalls is the group, as kind and name, that can neither replace machine nor finish its rollout
+                        while machine is held.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    until:
+                      description: until is when the hold ends by itself, where that
+                        is known.
+                      format: date-time
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                maxItems: 200
+                type: array
+                x-kubernetes-list-type: atomic
               nextOpening:
                 description: |-
                   nextOpening is when the policies' windows and freezes next let rollouts go on. It is unset while
