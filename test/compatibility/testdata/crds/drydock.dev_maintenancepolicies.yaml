@@ -1,0 +1,515 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  labels:
+    clusterctl.cluster.x-k8s.io: ""
+    clusterctl.cluster.x-k8s.io/move: ""
+  name: maintenancepolicies.drydock.dev
+spec:
+  group: drydock.dev
+  names:
+    categories:
+    - drydock
+    kind: MaintenancePolicy
+    listKind: MaintenancePolicyList
+    plural: maintenancepolicies
+    shortNames:
+    - mpol
+    singular: maintenancepolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.mode
+      name: Mode
+      type: string
+    - jsonPath: .status.clusterCount
+      name: Clusters
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Valid")].status
+      name: Valid
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Open")].status
+      name: Open
+      type: string
+    - jsonPath: .status.nextOpening
+      name: Next opening
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          MaintenancePolicy is the rules for a set of clusters. Every policy that selects a cluster applies to
+          it, and where they differ the most cautious wins.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec is the clusters and their rules.
+            properties:
+              budgets:
+                description: |-
+                  budgets must all allow a drain before it starts. Nodes for which no budget sets maxDraining
+                  share a budget of 10%.
+                items:
+                  description: |-
+                    Budget limits how many nodes are out of service at once. Percentages are of the nodes that the
+                    budget counts together, and round up.
+                  properties:
+                    maxDraining:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: maxDraining is how many nodes may be in the middle
+                        of a drain.
+                      pattern: ^(100|[1-9]?[0-9])%$
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must be a number from 0 to 100000, or a percentage
+                          from 0% to 100%
+                        rule: type(self) == string || (self >= 0 && self <= 100000)
+                    maxUnavailable:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: |-
+                        maxUnavailable is how many nodes may be out of service for any reason: draining or drained,
+                        unready, under another tool's maintenance, or missing from their group's desired replicas.
+                      pattern: ^(100|[1-9]?[0-9])%$
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must be a number from 0 to 100000, or a percentage
+                          from 0% to 100%
+                        rule: type(self) == string || (self >= 0 && self <= 100000)
+                    nodeSelector:
+                      description: nodeSelector narrows the budget to some nodes.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions are requirements that an object's
+                            labels must all meet.
+                          items:
+                            description: LabelRequirement relates a label to a set
+                              of values.
+                            properties:
+                              key:
+                                description: key is the label's key.
+                                maxLength: 317
+                                minLength: 1
+                                pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                type: string
+                              operator:
+                                description: operator is how the label relates to
+                                  values.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: values are the values for In and NotIn.
+                                items:
+                                  description: LabelValue is the value of a label.
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                  type: string
+                                maxItems: 256
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - message: In and NotIn need values; Exists and DoesNotExist
+                                take none
+                              rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                && size(self.values) > 0)
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            description: LabelValue is the value of a label.
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          description: matchLabels are labels that an object must
+                            have.
+                          maxProperties: 32
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    topologyKey:
+                      description: topologyKey is a node label. The budget is counted
+                        apart for each of its values.
+                      maxLength: 317
+                      minLength: 1
+                      pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                      type: string
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set maxDraining, maxUnavailable or both
+                    rule: has(self.maxDraining) || has(self.maxUnavailable)
+                maxItems: 30
+                type: array
+                x-kubernetes-list-type: atomic
+              clusterSelector:
+                description: clusterSelector selects Clusters of the policy's namespace.
+                  {} selects all of them.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions are requirements that an object's
+                      labels must all meet.
+                    items:
+                      description: LabelRequirement relates a label to a set of values.
+                      properties:
+                        key:
+                          description: key is the label's key.
+                          maxLength: 317
+                          minLength: 1
+                          pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                        operator:
+                          description: operator is how the label relates to values.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: values are the values for In and NotIn.
+                          items:
+                            description: LabelValue is the value of a label.
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 256
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: In and NotIn need values; Exists and DoesNotExist
+                          take none
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      description: LabelValue is the value of a label.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: matchLabels are labels that an object must have.
+                    maxProperties: 32
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              drain:
+                description: drain is the default drain options.
+                properties:
+                  barePods:
+                    description: 'barePods is what happens to running pods without
+                      a controller: Evict, the default, or Block.'
+                    enum:
+                    - Evict
+                    - Block
+                    type: string
+                  emptyDirData:
+                    description: 'emptyDirData is what happens to running pods with
+                      emptyDir volumes: Evict, the default, or Block.'
+                    enum:
+                    - Evict
+                    - Block
+                    type: string
+                  gracePeriod:
+                    description: gracePeriod is an upper limit on each pod's own termination
+                      grace period.
+                    maxLength: 40
+                    minLength: 2
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 90s, 30m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
+                  jobs:
+                    description: 'jobs is what happens to running Job pods: Evict,
+                      the default, or Wait for them to finish.'
+                    enum:
+                    - Evict
+                    - Wait
+                    type: string
+                  loadBalancerDelay:
+                    description: |-
+                      loadBalancerDelay is how long before the first eviction the node leaves external load balancers.
+                      By default it is not taken out of them.
+                    maxLength: 40
+                    minLength: 2
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 90s, 30m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
+                  onTimeout:
+                    description: |-
+                      onTimeout is what happens after timeout. Wait, the default, reports it and goes on trying. GiveUp
+                      gives the node back; for a deleting Machine it means Wait. Force deletes pods past their
+                      PodDisruptionBudgets.
+                    enum:
+                    - Wait
+                    - GiveUp
+                    - Force
+                    type: string
+                  singleReplicas:
+                    description: |-
+                      singleReplicas is what happens to a Deployment's only pod: Evict, the default, or Surge, which
+                      has a replacement Ready first.
+                    enum:
+                    - Evict
+                    - Surge
+                    type: string
+                  timeout:
+                    description: |-
+                      timeout is counted from when the node's drain starts, not while it queues. By default, and at
+                      0s, there is none.
+                    maxLength: 40
+                    minLength: 2
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 90s, 30m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
+                type: object
+              freezes:
+                description: freezes are when nothing planned starts, maintenance
+                  included.
+                items:
+                  description: Freeze is a time in which nothing planned starts.
+                  properties:
+                    from:
+                      description: from is when the freeze begins.
+                      format: date-time
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                      type: string
+                    reason:
+                      description: reason is shown wherever the freeze holds something.
+                      maxLength: 256
+                      type: string
+                    until:
+                      description: until is when it ends.
+                      format: date-time
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                      type: string
+                  required:
+                  - from
+                  - until
+                  type: object
+                  x-kubernetes-validations:
+                  - message: until must be later than from
+                    rule: self.until > self.from
+                maxItems: 128
+                type: array
+                x-kubernetes-list-type: atomic
+              ignoredSources:
+                description: |-
+                  ignoredSources are other tools' maintenance APIs, as resource.group, that hold nothing. The
+                  maintenance conditions of Nodes are called "nodes".
+                items:
+                  maxLength: 317
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  type: string
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: set
+              mode:
+                default: Enforce
+                description: mode is Enforce, or Observe, which reports what the policy
+                  would do and sets no hook, taint or hold.
+                enum:
+                - Enforce
+                - Observe
+                type: string
+              rollout:
+                description: rollout is how rollouts are treated.
+                properties:
+                  duringMaintenance:
+                    description: |-
+                      duringMaintenance is whether upgrades and rollouts Hold, the default, or Proceed while a
+                      maintenance is active.
+                    enum:
+                    - Hold
+                    - Proceed
+                    type: string
+                  outdatedNodes:
+                    description: |-
+                      outdatedNodes is the effect of the taint on nodes that a rollout will replace: PreferNoSchedule,
+                      the default, NoSchedule, or Ignore for no taint.
+                    enum:
+                    - PreferNoSchedule
+                    - NoSchedule
+                    - Ignore
+                    type: string
+                type: object
+              windows:
+                description: windows are when upgrades and rollouts may go on. None
+                  means always.
+                items:
+                  description: Window is a recurring time in which upgrades and rollouts
+                    may go on.
+                  properties:
+                    duration:
+                      description: duration is how long it stays open.
+                      maxLength: 40
+                      minLength: 2
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be longer than 0s
+                        rule: self.matches('[1-9]')
+                      - message: must be a duration such as 90s, 30m or 1h30m
+                        rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
+                    schedule:
+                      description: schedule is when the window opens, as a cron line
+                        of five fields or a word such as @weekly.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a cron line of five fields, such as '0 22
+                          * * 1-5'; the zone goes in timeZone
+                        rule: self.matches('^ *(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|[-0-9A-Za-z*?,/]+(
+                          +[-0-9A-Za-z*?,/]+){4}) *$')
+                    timeZone:
+                      description: timeZone is the IANA zone of schedule, such as
+                        Europe/Berlin. UTC by default.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                  required:
+                  - duration
+                  - schedule
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+            required:
+            - clusterSelector
+            type: object
+          status:
+            description: status is what the policy amounts to now.
+            properties:
+              clusterCount:
+                description: clusterCount is how many Clusters the policy selects.
+                format: int32
+                minimum: 0
+                type: integer
+              clusters:
+                description: clusters are the first 1000 of them by name.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: set
+              conditions:
+                description: conditions are Valid, Open and HooksRegistered.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              nextOpening:
+                description: nextOpening is when the windows and freezes next let
+                  rollouts go on. It is unset while they do.
+                format: date-time
+                type: string
+              observedGeneration:
+                description: observedGeneration is the generation that this status
+                  describes.
+                format: int64
+                minimum: 1
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
