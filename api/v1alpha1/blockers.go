@@ -18,7 +18,7 @@ const (
 const (
 	// BlockerBarePod is a running pod without a controller, under barePods: Block.
 	BlockerBarePod BlockerCause = "BarePod"
-	// BlockerEmptyDirData is a running pod with an emptyDir volume, under emptyDirData: Block.
+	// BlockerEmptyDirData is a running pod with an emptyDir volume on disk, under emptyDirData: Block.
 	BlockerEmptyDirData BlockerCause = "EmptyDirData"
 	// BlockerJobRunning is a running Job pod, under jobs: Wait.
 	BlockerJobRunning BlockerCause = "JobRunning"

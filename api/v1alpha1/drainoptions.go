@@ -22,11 +22,14 @@ type DrainOptions struct {
 	// +optional
 	Jobs JobAction `json:"jobs,omitempty"`
 
-	// barePods is what happens to running pods without a controller: Evict, the default, or Block.
+	// barePods is what happens to running pods without a controller: Block or Evict. The default is
+	// Block for a NodeMaintenance, and Evict for a deleting Machine. A pod with the annotation
+	// cluster-autoscaler.kubernetes.io/safe-to-evict: "true" never blocks.
 	// +optional
 	BarePods LossAction `json:"barePods,omitempty"`
 
-	// emptyDirData is what happens to running pods with emptyDir volumes: Evict, the default, or Block.
+	// emptyDirData is what happens to running pods with an emptyDir volume on disk: Block or Evict,
+	// with the same defaults and the same exception as barePods.
 	// +optional
 	EmptyDirData LossAction `json:"emptyDirData,omitempty"`
 

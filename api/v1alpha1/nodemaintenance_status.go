@@ -127,7 +127,7 @@ type NodePlan struct {
 	// blocked would keep the node from emptying.
 	// +optional
 	Blocked PodSample `json:"blocked,omitzero"`
-	// losesData would lose their emptyDir data.
+	// losesData have emptyDir data on disk that would go with them.
 	// +optional
 	LosesData PodSample `json:"losesData,omitzero"`
 	// onlyReplica have no other replica, or no controller that would start them again.

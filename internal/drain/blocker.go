@@ -78,10 +78,10 @@ func awaited(pod *corev1.Pod, fate Fate) Blocker {
 		remedy = "let it finish, delete the pod, or drain with jobs: Evict"
 	case fate.Cause == v1alpha1.BlockerBarePod:
 		message = "no controller would start the pod again, and barePods is Block"
-		remedy = "delete the pod, or drain with barePods: Evict"
+		remedy = lossRemedy(pod, "barePods")
 	case fate.Cause == v1alpha1.BlockerEmptyDirData:
-		message = fmt.Sprintf("the data in its emptyDir volumes (%s) would be lost, and emptyDirData is Block", text.List(emptyDirs(pod), 5))
-		remedy = "save the data and delete the pod, or drain with emptyDirData: Evict"
+		message = fmt.Sprintf("the data in its emptyDir volumes (%s) would be lost, and emptyDirData is Block", text.List(volumesAtRisk(pod), 5))
+		remedy = lossRemedy(pod, "emptyDirData")
 	case fate.Rule != "":
 		message = fmt.Sprintf("MachineDrainRule %s says to wait until the pod completes", fate.Rule)
 		remedy = "let it finish, delete the pod, or change the rule"
@@ -90,15 +90,6 @@ func awaited(pod *corev1.Pod, fate Fate) Blocker {
 		remedy = "let it finish, delete the pod, or remove the label"
 	}
 	return podBlocker(pod, fate.Cause, Persistent, message, remedy)
-}
-
-func emptyDirs(pod *corev1.Pod) (names []string) {
-	for _, v := range pod.Spec.Volumes {
-		if v.EmptyDir != nil {
-			names = append(names, v.Name)
-		}
-	}
-	return names
 }
 
 // lingering returns the Blocker of a terminating pod, or nil while it has only just been told to stop.

@@ -36,7 +36,7 @@ type Fate struct {
 	Rule string
 }
 
-// Classifier gives each pod of one node its Fate. The zero value has all the defaults.
+// Classifier gives each pod of one node its Fate. The zero value has the defaults of a planned drain.
 type Classifier struct {
 	Options v1alpha1.DrainOptions
 	// Rules are those for the node's Machine.
@@ -67,9 +67,9 @@ func (c *Classifier) Classify(pod *corev1.Pod) Fate {
 	case fate.Treatment == Await:
 	case awaitsJob && !c.Unreachable: // Without a kubelet, a Job is never seen to finish.
 		fate.Treatment, fate.Cause = Await, v1alpha1.BlockerJobRunning
-	case c.Options.BarePods == v1alpha1.LossBlock && IsBare(pod):
+	case c.Options.BarePods != v1alpha1.LossEvict && IsBare(pod) && !isSafeToEvict(pod):
 		fate.Treatment, fate.Cause = Await, v1alpha1.BlockerBarePod
-	case c.Options.EmptyDirData == v1alpha1.LossBlock && LosesData(pod):
+	case c.Options.EmptyDirData != v1alpha1.LossEvict && LosesData(pod):
 		fate.Treatment, fate.Cause = Await, v1alpha1.BlockerEmptyDirData
 	}
 	return fate

@@ -29,6 +29,7 @@ func TestClassify(t *testing.T) {
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	plain := drain.Classifier{Rules: rules}
 	careful := drain.Classifier{Rules: rules, Options: v1alpha1.DrainOptions{Jobs: "Wait", BarePods: "Block", EmptyDirData: "Block"}}
+	lossy := drain.Classifier{Options: v1alpha1.DrainOptions{BarePods: "Evict", EmptyDirData: "Evict"}}
 	forMachine, unreachable := careful, careful
 	forMachine.ForMachine, unreachable.Unreachable = true, true
 	skip, evict := drain.Fate{Treatment: drain.Skip}, drain.Fate{Treatment: drain.Evict}
@@ -55,7 +56,17 @@ func TestClassify(t *testing.T) {
 		"that Job, finished":                   {careful, newPod("report", "0", job, finished), skip},
 		"that Job, finished, for a Machine":    {forMachine, newPod("report", "0", job, finished), evict},
 		"that Job without a kubelet":           {unreachable, newPod("report", "0", job), evict},
-		"a bare pod by default":                {plain, newPod("debug", "0", bare, withScratch), evict},
+		"a bare pod by default":                {plain, newPod("debug", "0", bare), await(v1alpha1.BlockerBarePod)},
+		"emptyDir by default":                  {plain, newPod("cache", "0", withScratch), await(v1alpha1.BlockerEmptyDirData)},
+		"both under Evict":                     {lossy, newPod("debug", "0", bare, withScratch), evict},
+		"emptyDir in memory":                   {careful, newPod("web", "0", emptyDir("socket", "Memory"), emptyDir("pages", "HugePages-2Mi")), evict},
+		"emptyDir in memory and on disk":       {careful, newPod("web", "0", emptyDir("socket", "Memory"), emptyDir("data", "")), await(v1alpha1.BlockerEmptyDirData)},
+		"safe to evict":                        {careful, newPod("debug", "0", bare, withScratch, annotated(drain.SafeToEvictAnnotation, "true")), evict},
+		"not safe to evict":                    {careful, newPod("web", "0", withScratch, annotated(drain.SafeToEvictAnnotation, "false")), await(v1alpha1.BlockerEmptyDirData)},
+		"a safe Job that is waited for":        {careful, newPod("report", "0", job, annotated(drain.SafeToEvictAnnotation, "true")), await(v1alpha1.BlockerJobRunning)},
+		"every volume is safe":                 {careful, newPod("web", "0", emptyDir("a", ""), emptyDir("b", ""), annotated(drain.SafeVolumesAnnotation, "b, a")), evict},
+		"one volume of two is safe":            {careful, newPod("web", "0", emptyDir("a", ""), emptyDir("b", ""), annotated(drain.SafeVolumesAnnotation, "a")), await(v1alpha1.BlockerEmptyDirData)},
+		"safe volumes of a bare pod":           {careful, newPod("debug", "0", bare, withScratch, annotated(drain.SafeVolumesAnnotation, "scratch")), await(v1alpha1.BlockerBarePod)},
 		"a bare pod under Block":               {careful, newPod("debug", "0", bare), await(v1alpha1.BlockerBarePod)},
 		"a finished bare pod under Block":      {careful, newPod("debug", "0", bare, withScratch, finished), evict},
 		"a finished pod with a finalizer":      {plain, newPod("debug", "0", finished, finalized), skip},
@@ -64,6 +75,16 @@ func TestClassify(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { NewWithT(t).Expect(tc.by.Classify(tc.pod)).To(Equal(tc.want)) })
 	}
+}
+
+func emptyDir(name string, medium corev1.StorageMedium) podEdit {
+	return func(p *corev1.Pod) {
+		p.Spec.Volumes = append(p.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: medium}}})
+	}
+}
+
+func annotated(key, value string) podEdit {
+	return func(p *corev1.Pod) { metav1.SetMetaDataAnnotation(&p.ObjectMeta, key, value) }
 }
 
 func TestRulesSelectByMachineClusterAndNamespace(t *testing.T) {
@@ -105,11 +126,11 @@ func TestClassifyChoosesThePodsThatKubectlDoes(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		helper := kubectl.Helper{Ctx: t.Context(), IgnoreAllDaemonSets: true, Force: random.IntN(2) == 0, DeleteEmptyDirData: random.IntN(2) == 0}
 		c := drain.Classifier{Orphans: sets.New[types.UID]()}
-		if !helper.Force {
-			c.Options.BarePods = v1alpha1.LossBlock
+		if helper.Force {
+			c.Options.BarePods = v1alpha1.LossEvict
 		}
-		if !helper.DeleteEmptyDirData {
-			c.Options.EmptyDirData = v1alpha1.LossBlock
+		if helper.DeleteEmptyDirData {
+			c.Options.EmptyDirData = v1alpha1.LossEvict
 		}
 
 		objects := []runtime.Object{&appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "agent"}}}

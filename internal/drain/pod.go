@@ -26,7 +26,7 @@ func Strip(pod *corev1.Pod) *corev1.Pod {
 		Spec:   corev1.PodSpec{NodeName: pod.Spec.NodeName, TerminationGracePeriodSeconds: pod.Spec.TerminationGracePeriodSeconds},
 		Status: corev1.PodStatus{Phase: pod.Status.Phase},
 	}
-	for _, key := range []string{corev1.MirrorPodAnnotationKey, state.SurgeAnnotation} {
+	for _, key := range []string{corev1.MirrorPodAnnotationKey, state.SurgeAnnotation, SafeToEvictAnnotation, SafeVolumesAnnotation} {
 		if value, ok := pod.Annotations[key]; ok {
 			metav1.SetMetaDataAnnotation(&out.ObjectMeta, key, value)
 		}
@@ -60,11 +60,6 @@ func IsReady(pod *corev1.Pod) bool {
 // IsBare reports whether a pod runs and nothing would start it again.
 func IsBare(pod *corev1.Pod) bool {
 	return !IsFinished(pod) && metav1.GetControllerOfNoCopy(pod) == nil && !state.IsSurged(pod)
-}
-
-// LosesData reports whether a pod runs and has an emptyDir volume.
-func LosesData(pod *corev1.Pod) bool {
-	return !IsFinished(pod) && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
 }
 
 func isTerminating(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }

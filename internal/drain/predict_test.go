@@ -1,6 +1,7 @@
 package drain_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -49,7 +50,7 @@ func TestPredictExplainsBudgets(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			blocker := new(drain.Classifier).Predict(tc.pod, drain.NewBudgets(tc.pdbs...), false, epoch).Blocker
+			blocker := (&drain.Classifier{Options: v1alpha1.DrainOptions{BarePods: v1alpha1.LossEvict}}).Predict(tc.pod, drain.NewBudgets(tc.pdbs...), false, epoch).Blocker
 			if tc.cause == "" {
 				g.Expect(blocker).To(BeNil())
 				return
@@ -66,4 +67,13 @@ func TestPredictLetsASurgedPodPastItsBudget(t *testing.T) {
 	budgets := drain.NewBudgets(newPDB("web", 0, 1, 1))
 	g.Expect(c.Predict(newPod("web", "0"), budgets, true, epoch)).To(Equal(drain.Prediction{Fate: drain.Fate{Treatment: drain.Evict}, Surged: true}))
 	g.Expect(c.Predict(newPod("web", "0"), budgets, false, epoch).Blocker).NotTo(BeNil())
+}
+
+func TestTheCommandThatLetsAPodGoIsNeverCutOff(t *testing.T) {
+	pod := newPod("cache", "0", emptyDir("socket", "Memory"), emptyDir("data", ""))
+	pod.Namespace, pod.Name = strings.Repeat("n", 63), strings.Repeat("p", 253)
+	NewWithT(t).Expect(new(drain.Classifier).Predict(pod, drain.NewBudgets(), false, epoch).Blocker).To(And(
+		HaveField("Message", ContainSubstring("volumes (data)")),
+		HaveField("Remedy", HaveSuffix("-n %s pod %s %s=true", pod.Namespace, pod.Name, drain.SafeToEvictAnnotation)),
+	))
 }

@@ -25,7 +25,8 @@ type Terms struct {
 	firstAt time.Time
 }
 
-// NewTerms merges the requests that have been granted Drain.
+// NewTerms merges the requests that have been granted Drain. Each gets its defaults first, so a Machine
+// that is deleted during a maintenance takes no pod that the maintenance keeps.
 func NewTerms(requests []v1alpha1.DrainRequest) Terms {
 	var t Terms
 	var last time.Time
@@ -36,7 +37,7 @@ func NewTerms(requests []v1alpha1.DrainRequest) Terms {
 			continue
 		}
 		granted++
-		t.Options = MoreCautious(t.Options, r.Drain)
+		t.Options = MoreCautious(t.Options, WithDefaults(r.Drain, r.Kind == v1alpha1.RequestMachine))
 		unlimited = unlimited || r.Drain.GracePeriod == ""
 		if r.Kind == v1alpha1.RequestMachine {
 			t.ForMachine = true

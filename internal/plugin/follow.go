@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -60,10 +62,12 @@ func (s *session) watch(ctx context.Context, m *v1alpha1.NodeMaintenance) error 
 	}
 	progress := s.progressOut().Progress()
 	drains := map[string]*v1alpha1.NodeDrain{}
+	offered := sets.New[v1alpha1.BlockerCause]()
 	silence := &silenceWatch{session: s, since: time.Now()}
 	return s.poll(ctx, m, func() (bool, error) {
 		drains = s.readDrains(ctx, m, drains)
 		progress.Update(m, drains, time.Now())
+		s.offerEviction(m, offered)
 		done, exit := drainOutcome(m, drains, time.Now())
 		if exit != nil {
 			return true, exit
@@ -71,6 +75,28 @@ func (s *session) watch(ctx context.Context, m *v1alpha1.NodeMaintenance) error 
 		silence.check(ctx, m)
 		return done, nil
 	})
+}
+
+// losses are the blockers that keep what cannot come back, each with the drain option that gives it up.
+var losses = map[v1alpha1.BlockerCause]struct{ option, pods string }{
+	v1alpha1.BlockerBarePod:      {"barePods", "pods without a controller, as --force would"},
+	v1alpha1.BlockerEmptyDirData: {"emptyDirData", "pods with emptyDir data, as --delete-emptydir-data would"},
+}
+
+// offerEviction says, once for each of the losses that blocks a maintenance, how to accept it from here.
+func (s *session) offerEviction(m *v1alpha1.NodeMaintenance, offered sets.Set[v1alpha1.BlockerCause]) {
+	if m.Status.ObservedGeneration < m.Generation {
+		return
+	}
+	for _, n := range m.Status.Nodes {
+		for _, b := range n.Blockers {
+			if loss, ok := losses[b.Cause]; ok && !offered.Has(b.Cause) {
+				offered.Insert(b.Cause)
+				patch := fmt.Sprintf(`{"spec":{"drain":{%q:%q}}}`, loss.option, v1alpha1.LossEvict)
+				s.progressOut().Suggest("To evict all "+loss.pods, s.commands.Kubectl("patch", v1alpha1.OwnSource, m.Name, "--type=merge", "-p", patch))
+			}
+		}
+	}
 }
 
 // readDrains returns the NodeDrains of the nodes that are being drained. One that cannot be read stays as it was.

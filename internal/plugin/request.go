@@ -76,8 +76,8 @@ func (r *request) addKubectlFlags(cmd *cobra.Command) {
 			return nil
 		}
 	}
-	boolean("force", "Evict pods without a controller; =false blocks on them. Unset, the policies decide, and by default evict", loss(&drain.BarePods))
-	boolean("delete-emptydir-data", "Evict pods with emptyDir volumes; =false blocks on them. Unset, the policies decide, and by default evict", loss(&drain.EmptyDirData))
+	boolean("force", "Evict pods without a controller. Unset, they stay unless a policy says Evict; =false keeps them even then", loss(&drain.BarePods))
+	boolean("delete-emptydir-data", "Evict pods with emptyDir data on disk. Unset, they stay unless a policy says Evict; =false keeps them even then", loss(&drain.EmptyDirData))
 	flags.Var(&parsedFlag{kind: "seconds", parse: func(text string) error {
 		seconds, err := parseNumber(text, math.MinInt32, math.MaxInt32)
 		if err != nil {

@@ -69,7 +69,7 @@ var _ = Describe("A drain of a node with every kind of difficult pod", Label("dr
 			return site.Client.SubResource("eviction").Create(ctx, &corev1.Pod{ObjectMeta: site.Meta("guarded-0")}, trial)
 		}).Should(MatchError(ContainSubstring("database team")))
 
-		m = site.drain(ctx, v1alpha1.DrainOptions{Jobs: v1alpha1.JobsWait, BarePods: v1alpha1.LossBlock, EmptyDirData: v1alpha1.LossBlock})
+		m = site.drain(ctx, v1alpha1.DrainOptions{Jobs: v1alpha1.JobsWait})
 	})
 
 	It("evicts the pods that can go, whatever keeps the others", func(ctx context.Context) {

@@ -124,15 +124,18 @@ spec:
                   field.
                 properties:
                   barePods:
-                    description: 'barePods is what happens to running pods without
-                      a controller: Evict, the default, or Block.'
+                    description: |-
+                      barePods is what happens to running pods without a controller: Block or Evict. The default is
+                      Block for a NodeMaintenance, and Evict for a deleting Machine. A pod with the annotation
+                      cluster-autoscaler.kubernetes.io/safe-to-evict: "true" never blocks.
                     enum:
                     - Evict
                     - Block
                     type: string
                   emptyDirData:
-                    description: 'emptyDirData is what happens to running pods with
-                      emptyDir volumes: Evict, the default, or Block.'
+                    description: |-
+                      emptyDirData is what happens to running pods with an emptyDir volume on disk: Block or Evict,
+                      with the same defaults and the same exception as barePods.
                     enum:
                     - Evict
                     - Block
@@ -564,7 +567,8 @@ spec:
                               x-kubernetes-list-type: atomic
                           type: object
                         losesData:
-                          description: losesData would lose their emptyDir data.
+                          description: losesData have emptyDir data on disk that would
+                            go with them.
                           properties:
                             count:
                               description: count is how many there are.

@@ -41,7 +41,7 @@ type predictor struct {
 
 func newPredictor(s *Snapshot, options v1alpha1.DrainOptions) *predictor {
 	p := &predictor{
-		Snapshot: s, options: s.Policies.DrainOptions(options), budgets: drain.NewBudgets(s.Budgets...),
+		Snapshot: s, options: drain.WithDefaults(s.Policies.DrainOptions(options), false), budgets: drain.NewBudgets(s.Budgets...),
 		byNode: make(map[string][]Pod, len(s.Nodes)), replicas: map[types.UID]int{}, orphans: sets.New[types.UID](),
 	}
 	p.rules, p.rulesErr = drain.NewRules(s.DrainRules)

@@ -112,7 +112,10 @@ func TestRanking(t *testing.T) {
 	c.app("db", on("blocked"))
 	c.budget("db", 1, 0)
 
-	g.Expect(dryrun.Make(&c.Snapshot, best(8)).Order).To(Equal(on("unready", "outdated", "idle-1", "idle-2", "busy", "data", "single", "blocked")))
+	spec := best(8)
+	g.Expect(dryrun.Make(&c.Snapshot, spec).Order).To(Equal(on("unready", "outdated", "idle-1", "idle-2", "busy", "single", "blocked", "data")))
+	spec.Drain.EmptyDirData = v1alpha1.LossEvict
+	g.Expect(dryrun.Make(&c.Snapshot, spec).Order).To(Equal(on("unready", "outdated", "idle-1", "idle-2", "busy", "data", "single", "blocked")))
 	g.Expect(dryrun.Make(&c.Snapshot, best(0)).Order).To(Equal(on("blocked", "busy", "data", "idle-1", "idle-2", "outdated", "single", "unready")))
 	g.Expect(dryrun.Make(&c.Snapshot, named("single", "busy")).Order).To(Equal(on("single", "busy")))
 }
@@ -173,13 +176,18 @@ func TestPrediction(t *testing.T) {
 	}
 
 	spec := named("a")
+	g.Expect(dryrun.Make(&c.Snapshot, spec).Nodes[0].Plan).To(And(
+		HaveField("Evicted", pods("old-0", "web-0", "web-1")), HaveField("Blocked", pods("cache-0", "db-0", "debug-0")),
+	))
+
+	spec.Drain = v1alpha1.DrainOptions{BarePods: v1alpha1.LossEvict, EmptyDirData: v1alpha1.LossEvict}
 	node := dryrun.Make(&c.Snapshot, spec).Nodes[0]
 	g.Expect(node.Plan).To(Equal(&v1alpha1.NodePlan{
 		Evicted: pods("cache-0", "debug-0", "old-0", "web-0", "web-1"), Blocked: pods("db-0"), LosesData: pods("cache-0"), OnlyReplica: pods("db-0", "debug-0"),
 	}))
 	g.Expect(node.Blockers).To(ConsistOf(HaveField("Cause", v1alpha1.BlockerBudgetNeverAllows)))
 
-	spec.Drain = v1alpha1.DrainOptions{BarePods: v1alpha1.LossBlock, SingleReplicas: v1alpha1.SingleReplicasSurge}
+	spec.Drain = v1alpha1.DrainOptions{EmptyDirData: v1alpha1.LossEvict, SingleReplicas: v1alpha1.SingleReplicasSurge}
 	c.Deployments = map[types.NamespacedName]*appsv1.Deployment{{Namespace: "shop", Name: "db"}: {}}
 	g.Expect(dryrun.Make(&c.Snapshot, spec).Nodes[0].Plan).To(And(HaveField("Blocked", pods("debug-0")), HaveField("OnlyReplica", pods("debug-0"))))
 }
