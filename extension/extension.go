@@ -97,7 +97,7 @@ func addReconcilers(ctx context.Context, mgr ctrl.Manager, election *leader.Elec
 		},
 		&node.Reconciler{Client: c, Desired: store, Clusters: clusters, Options: o.node},
 		&machine.Reconciler{Client: c, Desired: store},
-		&maintenance.Reconciler{Client: c, Clusters: clusters, Shard: o.shard, Registration: registered, CallbackHosts: o.callbackHosts},
+		&maintenance.Reconciler{Client: c, Clusters: clusters, Shard: o.shard, Registration: registered, CallbackHosts: o.callbackHosts, Clock: clock.RealClock{}},
 		&metrics.Collector{Client: mgr.GetCache(), Shard: o.shard, Clock: clock.RealClock{}},
 		&policy.Reconciler{Client: c, Registration: registered},
 	} {

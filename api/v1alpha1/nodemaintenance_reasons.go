@@ -24,7 +24,8 @@ const (
 )
 
 // Further reasons of Blocked on a NodeMaintenance. A true one may also have the reason for which a node
-// waits for its turn, and a false one has NotBlockedReason.
+// waits for its turn, or NodeGoneReason if a node has left the cluster undrained. A false one has
+// NotBlockedReason.
 const (
 	// DrainBlockedReason means that something keeps a node from emptying: see status.nodes[].blockers.
 	DrainBlockedReason = "DrainBlocked"
@@ -48,7 +49,7 @@ const (
 const (
 	// DeliveredReason means that the callback is set up rightly and that nothing is owed to it.
 	DeliveredReason = "Delivered"
-	// DeliveringReason means that a callback is being checked or sent, and has not failed.
+	// DeliveringReason means that a callback is being checked or sent, or waits until it is true again.
 	DeliveringReason = "Delivering"
 	// DeliveryFailedReason means that the receiver did not accept a callback. It is tried again.
 	DeliveryFailedReason = "DeliveryFailed"

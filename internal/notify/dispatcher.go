@@ -8,16 +8,20 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 const (
 	minBackoff = time.Second
 	maxBackoff = 5 * time.Minute
-	// maxSetupBackoff is shorter because Secrets are not watched, and trying costs the receiver nothing.
-	maxSetupBackoff = 15 * time.Second
+	// shortBackoff is for a faulty setup, because Secrets are not watched and trying costs the receiver
+	// nothing, and for a deleted maintenance, whose time is limited.
+	shortBackoff = 15 * time.Second
 	// maxRound bounds how many events a crash makes drydock repeat.
 	maxRound = 50
 	// remembered is how long an event is known as delivered, which must outlast the lag of a cache.
@@ -44,6 +48,7 @@ type State struct {
 type Dispatcher struct {
 	secrets client.Reader
 	sender  *sender
+	clock   clock.PassiveClock
 	changed func(types.NamespacedName)
 
 	mu    sync.Mutex
@@ -56,6 +61,10 @@ type line struct {
 	target    Target
 	since     time.Time
 	delivered map[string]time.Time
+	// queue is what may be sent, and sending the id of the event that is on its way.
+	queue   state.Outbox
+	sending string
+	triedAt time.Time
 	// hurried is the last event that has cut the back-off short.
 	hurried string
 	// stop is set while a round runs.
@@ -63,12 +72,12 @@ type line struct {
 }
 
 // NewDispatcher returns a Dispatcher that calls changed, which must not block, after each attempt.
-func NewDispatcher(secrets client.Reader, hosts *Hosts, changed func(types.NamespacedName)) *Dispatcher {
-	return &Dispatcher{secrets: secrets, sender: newSender(hosts), changed: changed, lines: map[types.NamespacedName]*line{}}
+func NewDispatcher(secrets client.Reader, hosts *Hosts, clock clock.PassiveClock, changed func(types.NamespacedName)) *Dispatcher {
+	return &Dispatcher{secrets: secrets, sender: newSender(hosts), clock: clock, changed: changed, lines: map[types.NamespacedName]*line{}}
 }
 
 // Undelivered returns an outbox without the events that have been delivered.
-func (d *Dispatcher) Undelivered(maintenance types.NamespacedName, outbox Outbox) Outbox {
+func (d *Dispatcher) Undelivered(maintenance types.NamespacedName, outbox state.Outbox) state.Outbox {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if l := d.lines[maintenance]; l != nil {
@@ -77,30 +86,51 @@ func (d *Dispatcher) Undelivered(maintenance types.NamespacedName, outbox Outbox
 	return outbox
 }
 
-func (l *line) undelivered(outbox Outbox) Outbox {
-	return slices.DeleteFunc(slices.Clone(outbox), func(e Event) bool { return !l.delivered[e.ID].IsZero() })
+func (l *line) undelivered(outbox state.Outbox) state.Outbox {
+	return slices.DeleteFunc(slices.Clone(outbox), func(e state.CallbackEvent) bool { return !l.delivered[e.ID].IsZero() })
 }
 
-// Sync starts an attempt at a stored outbox if one is due, and does not wait for it. A new target is
-// checked even with nothing to send, so that a mistake shows before it matters.
-func (d *Dispatcher) Sync(ctx context.Context, target Target, outbox Outbox) State {
+// Withhold keeps events from being sent until a Sync has them again, and breaks off a request that has begun.
+func (d *Dispatcher) Withhold(maintenance types.NamespacedName, events state.Outbox) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	l := d.lines[target.Maintenance]
+	l := d.lines[maintenance]
+	if l == nil {
+		return
+	}
+	kept := l.queue.Without(events)
+	if len(l.queue) > 0 && (len(kept) == 0 || kept[0].ID != l.queue[0].ID) {
+		l.RetryAt = time.Time{} // The back-off was the first event's.
+	}
+	l.queue = kept
+	if l.sending != "" && slices.ContainsFunc(events, func(e state.CallbackEvent) bool { return e.ID == l.sending }) {
+		l.stop()
+	}
+}
+
+// Sync starts an attempt at stored events if one is due, and does not wait for it. A new target is checked
+// even with nothing to send, so that a mistake shows before it matters. urgent keeps the back-off short.
+func (d *Dispatcher) Sync(ctx context.Context, target Target, outbox state.Outbox, urgent bool) State {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	now, l := d.clock.Now(), d.lines[target.Maintenance]
 	if l == nil || l.target != target {
 		d.forget(target.Maintenance)
-		l = &line{target: target, since: time.Now(), delivered: map[string]time.Time{}}
+		l = &line{target: target, since: now, delivered: map[string]time.Time{}}
 		d.lines[target.Maintenance] = l
 	}
-	maps.DeleteFunc(l.delivered, func(_ string, at time.Time) bool { return time.Since(at) > remembered })
-	outbox = l.undelivered(outbox)
-	// The end of a maintenance is tried at once whatever the back-off, since a deletion does not wait long.
-	if last := len(outbox) - 1; l.stop == nil && last >= 0 && outbox[last].Node == "" && outbox[last].ID != l.hurried {
-		l.hurried, l.RetryAt = outbox[last].ID, time.Time{}
+	maps.DeleteFunc(l.delivered, func(_ string, at time.Time) bool { return now.Sub(at) > remembered })
+	l.queue = l.undelivered(outbox)
+	if soon := l.triedAt.Add(shortBackoff); urgent && l.RetryAt.After(soon) {
+		l.RetryAt = soon
 	}
-	if l.stop == nil && (!l.Checked || l.Failure != nil || len(outbox) > 0) && !time.Now().Before(l.RetryAt) {
+	// News of the whole maintenance is tried at once whatever the back-off, since someone may be waiting for it.
+	if last := len(l.queue) - 1; l.stop == nil && last >= 0 && l.queue[last].Node == "" && l.queue[last].ID != l.hurried {
+		l.hurried, l.RetryAt = l.queue[last].ID, time.Time{}
+	}
+	if l.stop == nil && (!l.Checked || l.Failure != nil || len(l.queue) > 0) && !now.Before(l.RetryAt) {
 		ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))
-		go d.run(ctx, l, outbox[:min(len(outbox), maxRound)])
+		go d.run(ctx, l)
 	}
 	return l.State
 }
@@ -119,42 +149,71 @@ func (d *Dispatcher) forget(maintenance types.NamespacedName) {
 	delete(d.lines, maintenance)
 }
 
-func (d *Dispatcher) run(ctx context.Context, l *line, outbox Outbox) {
-	sent, failure := d.attempt(ctx, l.target, outbox)
-	now := time.Now()
+// run is one round of attempts.
+func (d *Dispatcher) run(ctx context.Context, l *line) {
+	failure := d.attempt(ctx, l)
 	defer d.changed(l.target.Maintenance)
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	brokenOff := ctx.Err() != nil
 	l.stop()
-	l.stop, l.State = nil, State{Checked: true, Failure: failure}
-	for _, e := range outbox[:sent] {
-		l.delivered[e.ID] = now
+	l.stop, l.sending = nil, ""
+	if brokenOff {
+		return // That says nothing about the receiver.
 	}
+	if failure != nil && (l.Failure == nil || *l.Failure != *failure) {
+		ctrl.LoggerFrom(ctx).Info("Callbacks cannot be delivered, and will be tried again", "reason", failure.Reason, "cause", failure.Message)
+	}
+	l.State, l.triedAt = State{Checked: true, Failure: failure}, d.clock.Now()
 	if failure == nil {
 		return
 	}
 	since := l.since
-	if sent < len(outbox) {
-		since = outbox[sent].At.Time
+	if len(l.queue) > 0 {
+		since = l.queue[0].At.Time
 	}
-	l.RetryAt = now.Add(backoff(now.Sub(since), failure))
+	l.RetryAt = l.triedAt.Add(backoff(l.triedAt.Sub(since), failure))
 }
 
-// attempt sends events in order until one fails, and returns how many were accepted.
-func (d *Dispatcher) attempt(ctx context.Context, t Target, outbox Outbox) (int, *Failure) {
-	if failure := d.sender.check(ctx, t.URL); failure != nil {
-		return 0, failure
+// attempt sends events in order until one fails. It takes each from the queue as that is by then.
+func (d *Dispatcher) attempt(ctx context.Context, l *line) *Failure {
+	if failure := d.sender.check(ctx, l.target.URL); failure != nil {
+		return failure
 	}
-	key, failure := signingKey(ctx, d.secrets, t)
+	key, failure := signingKey(ctx, d.secrets, l.target)
 	if failure != nil {
-		return 0, failure
+		return failure
 	}
-	for i, e := range outbox {
-		if failure := d.sender.send(ctx, t, key, e); failure != nil {
-			return i, failure
+	for range maxRound {
+		e, ok := d.begin(l)
+		if !ok {
+			break
 		}
+		if failure := d.sender.send(ctx, l.target, key, e); failure != nil {
+			return failure
+		}
+		d.accepted(l, e)
+		ctrl.LoggerFrom(ctx).Info("Callback delivered", "type", e.Type, "Node", e.Node, "id", e.ID)
 	}
-	return len(outbox), nil
+	return nil
+}
+
+// begin returns the next event to send, if there is one.
+func (d *Dispatcher) begin(l *line) (state.CallbackEvent, bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(l.queue) == 0 {
+		return state.CallbackEvent{}, false
+	}
+	l.sending = l.queue[0].ID
+	return l.queue[0], true
+}
+
+func (d *Dispatcher) accepted(l *line, e state.CallbackEvent) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	l.sending, l.delivered[e.ID] = "", d.clock.Now()
+	l.queue = l.undelivered(l.queue)
 }
 
 // backoff grows with how long an event has been owed. That is stored with it, so the back-off carries
@@ -162,7 +221,7 @@ func (d *Dispatcher) attempt(ctx context.Context, t Target, outbox Outbox) (int,
 func backoff(owed time.Duration, failure *Failure) time.Duration {
 	limit := maxBackoff
 	if failure.Reason != v1alpha1.DeliveryFailedReason {
-		limit = maxSetupBackoff
+		limit = shortBackoff
 	}
 	return min(max(owed/2, minBackoff), limit)
 }

@@ -13,9 +13,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 var target = Target{
@@ -76,15 +78,15 @@ func TestRetriesInOrderAndBacksOffAcrossRestarts(t *testing.T) {
 			return status(answer)(r, body)
 		}}
 		start := func() *Dispatcher {
-			d := NewDispatcher(oneSecret{namespace: "fleet", label: "true", value: testSecret}, &hosts, func(types.NamespacedName) {})
+			d := NewDispatcher(oneSecret{namespace: "fleet", label: "true", value: testSecret}, &hosts, clock.RealClock{}, func(types.NamespacedName) {})
 			n.attach(d.sender)
 			return d
 		}
-		outbox := Outbox{{ID: "first", Node: "a", At: metav1.Now()}, {ID: "second", Node: "b", At: metav1.Now()}}
+		outbox := state.Outbox{{ID: "first", Node: "a", At: metav1.Now()}, {ID: "second", Node: "b", At: metav1.Now()}}
 		try := func(d *Dispatcher) State {
-			d.Sync(t.Context(), target, outbox)
+			d.Sync(t.Context(), target, outbox, false)
 			synctest.Wait()
-			return d.Sync(t.Context(), target, outbox)
+			return d.Sync(t.Context(), target, outbox, false)
 		}
 
 		d := start()
@@ -99,13 +101,54 @@ func TestRetriesInOrderAndBacksOffAcrossRestarts(t *testing.T) {
 		d = start()
 		g.Expect(time.Until(try(d).RetryAt)).To(Equal(maxBackoff))
 
+		g.Expect(time.Until(d.Sync(t.Context(), target, outbox, true).RetryAt)).To(Equal(shortBackoff), "once it is urgent")
+
 		ids, answer = nil, "200 OK"
-		outbox = append(outbox, Event{ID: "end", Type: Cancelled, At: metav1.Now()})
+		outbox = append(outbox, state.CallbackEvent{ID: "end", Type: state.CallbackCancelled, At: metav1.Now()})
 		g.Expect(try(d)).To(Equal(State{Checked: true}), "the end does not wait for the back-off")
 		g.Expect(try(d).Failure).NotTo(HaveOccurred())
 		g.Expect(ids).To(Equal([]string{"first", "second", "end"}))
 		g.Expect(d.Undelivered(target.Maintenance, outbox)).To(BeEmpty())
 	})
+}
+
+func TestWithheldEventsAreNotSentByARoundThatHasBegun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		var hosts Hosts
+		g.Expect(hosts.Set("ops.example")).To(Succeed())
+		ids, release := make(chan string, 10), make(chan struct{})
+		n := &network{addrs: []string{"203.0.113.7"}, answer: func(r *http.Request, body []byte) string {
+			ids <- r.Header.Get(webhooks.HeaderWebhookID)
+			<-release
+			return status("200 OK")(r, body)
+		}}
+		d := NewDispatcher(oneSecret{namespace: "fleet", label: "true", value: testSecret}, &hosts, clock.RealClock{}, func(types.NamespacedName) {})
+		n.attach(d.sender)
+		outbox := state.Outbox{{ID: "a", Node: "a"}, {ID: "b", Node: "b"}, {ID: "c", Node: "c"}, {ID: "d", Node: "d"}}
+
+		d.Sync(t.Context(), target, outbox, false)
+		g.Expect(<-ids).To(Equal("a"))
+		d.Withhold(target.Maintenance, outbox[:1])
+		synctest.Wait()
+		g.Expect(d.Sync(t.Context(), target, outbox[1:], false).Failure).NotTo(HaveOccurred(), "the request was broken off, and that is no failure")
+		synctest.Wait()
+		g.Expect(ids).To(Receive(Equal("b")))
+		d.Withhold(target.Maintenance, outbox[2:3])
+		close(release)
+		synctest.Wait()
+		g.Expect(ids).To(Receive(Equal("d")))
+		g.Expect(d.Undelivered(target.Maintenance, outbox)).To(Equal(state.Outbox{outbox[0], outbox[2]}))
+	})
+}
+
+func TestPayload(t *testing.T) {
+	g, at := NewWithT(t), metav1.NewTime(time.Date(2027, time.March, 1, 8, 0, 0, 0, time.UTC))
+	g.Expect(encode(target, state.CallbackEvent{Type: state.CallbackNodeDrained, At: at, Cluster: "prod", Node: "a"})).To(MatchJSON(
+		`{"type":"node.drained","timestamp":"2027-03-01T08:00:00Z","data":{"namespace":"fleet","maintenance":"rewire","cluster":"prod","node":"a"}}`))
+	g.Expect(encode(target, state.CallbackEvent{Type: state.CallbackDrained, At: at, Cluster: "prod", Counts: &state.CallbackCounts{Selected: 1, Drained: 1}})).To(MatchJSON(
+		`{"type":"maintenance.drained","timestamp":"2027-03-01T08:00:00Z",
+		"data":{"namespace":"fleet","maintenance":"rewire","cluster":"prod","counts":{"selected":1,"drained":1,"gaveUp":0}}}`))
 }
 
 func TestSilentReceiverIsGivenUpInTime(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 const (
@@ -117,7 +118,7 @@ func (s *sender) check(ctx context.Context, rawURL string) *Failure {
 }
 
 // send makes one attempt at delivering an event.
-func (s *sender) send(ctx context.Context, t Target, key *webhooks.Webhook, e Event) *Failure {
+func (s *sender) send(ctx context.Context, t Target, key *webhooks.Webhook, e state.CallbackEvent) *Failure {
 	code, err := s.post(ctx, t, key, e)
 	if failure, ok := errors.AsType[*Failure](err); ok {
 		return failure
@@ -133,8 +134,8 @@ func (s *sender) send(ctx context.Context, t Target, key *webhooks.Webhook, e Ev
 	return nil
 }
 
-func (s *sender) post(ctx context.Context, t Target, key *webhooks.Webhook, e Event) (int, error) {
-	body, err := e.body(t)
+func (s *sender) post(ctx context.Context, t Target, key *webhooks.Webhook, e state.CallbackEvent) (int, error) {
+	body, err := encode(t, e)
 	if err != nil {
 		return 0, err
 	}

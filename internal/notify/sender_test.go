@@ -16,6 +16,7 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 const testSecret = "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3" // Made up.
@@ -71,7 +72,7 @@ func (n *network) send(g Gomega, allowed, url string) *Failure {
 	g.Expect(hosts.Set(allowed)).To(Succeed())
 	key, err := webhooks.NewWebhook(testSecret)
 	g.Expect(err).NotTo(HaveOccurred())
-	return n.attach(newSender(&hosts)).send(context.Background(), Target{Callback: v1alpha1.Callback{URL: url}}, key, Event{ID: "msg_1", Type: Drained})
+	return n.attach(newSender(&hosts)).send(context.Background(), Target{Callback: v1alpha1.Callback{URL: url}}, key, state.CallbackEvent{ID: "msg_1", Type: state.CallbackDrained})
 }
 
 func TestOnlyAllowedAddressesAreDialled(t *testing.T) {

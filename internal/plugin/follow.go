@@ -117,7 +117,7 @@ func (s *session) readDrains(ctx context.Context, m *v1alpha1.NodeMaintenance, l
 
 // drainOutcome reports whether a maintenance is drained, or why it is not worth waiting for.
 func drainOutcome(m *v1alpha1.NodeMaintenance, drains map[string]*v1alpha1.NodeDrain, now time.Time) (bool, *exitError) {
-	drained := snapshot.Condition(m, v1alpha1.DrainedCondition)
+	drained, blocked, counts := snapshot.Condition(m, v1alpha1.DrainedCondition), snapshot.Condition(m, v1alpha1.BlockedCondition), m.Status.Counts
 	switch {
 	case !m.DeletionTimestamp.IsZero():
 		return false, exitf(exitCancelled, "NodeMaintenance %s was deleted", m.Name)
@@ -129,6 +129,8 @@ func drainOutcome(m *v1alpha1.NodeMaintenance, drains map[string]*v1alpha1.NodeD
 		return false, exitf(exitFailed, "%s", snapshot.BadSelection(m).Message)
 	case drained.Reason == string(v1alpha1.MaintenanceGaveUp):
 		return false, exitf(exitBlocked, "gave up on %s: %s", text.Count(m.Status.Counts.GaveUp, "node"), drained.Message)
+	case blocked.Reason == v1alpha1.NodeGoneReason && counts.Pending+counts.Cordoned+counts.Draining == 0:
+		return false, exitf(exitFailed, "%s", blocked.Message)
 	case drained.Status == metav1.ConditionTrue:
 		return true, nil
 	case drained.Reason == string(v1alpha1.MaintenanceDone):

@@ -135,9 +135,14 @@ func TestDrainOutcome(t *testing.T) {
 			condition(m, "Drained", "True", "Drained")
 			m.Generation = 1
 		}, going},
-		"blocked":                       {func(m maintenance, _ drain) { condition(m, "Blocked", "True", "DrainBlocked") }, going},
-		"unreachable":                   {func(m maintenance, _ drain) { condition(m, "Blocked", "True", "Unreachable") }, going},
-		"its cluster is gone":           {func(m maintenance, _ drain) { condition(m, "Blocked", "True", "ClusterNotFound") }, exitFailed},
+		"blocked":                   {func(m maintenance, _ drain) { condition(m, "Blocked", "True", "DrainBlocked") }, going},
+		"unreachable":               {func(m maintenance, _ drain) { condition(m, "Blocked", "True", "Unreachable") }, going},
+		"its cluster is gone":       {func(m maintenance, _ drain) { condition(m, "Blocked", "True", "ClusterNotFound") }, exitFailed},
+		"a node has left undrained": {func(m maintenance, _ drain) { condition(m, "Blocked", "True", "NodeGone") }, exitFailed},
+		"one has, and another drains": {func(m maintenance, _ drain) {
+			condition(m, "Blocked", "True", "NodeGone")
+			m.Status.Counts.Draining = 1
+		}, going},
 		"given up":                      {func(m maintenance, _ drain) { condition(m, "Drained", "False", "GaveUp") }, exitBlocked},
 		"handed back undrained":         {func(m maintenance, _ drain) { condition(m, "Drained", "False", "Done") }, exitCancelled},
 		"completed":                     {func(m maintenance, _ drain) { m.Spec.Stage = v1alpha1.StageComplete }, exitCancelled},

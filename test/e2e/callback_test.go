@@ -149,6 +149,44 @@ var _ = Describe("A callback", Ordered, ContinueOnFailure, Label("callback"), fu
 		Expect(receiver.heard()).To(Equal([]string{"node.gave_up " + nodes[2], "maintenance.cancelled"}))
 	})
 
+	It("is never sent drained for a node that was handed back while the receiver was down", func(ctx context.Context) {
+		receiver := newCallbackReceiver(http.StatusServiceUnavailable)
+		m := desk.file(ctx, "late", v1alpha1.NodeMaintenanceSpec{NodeNames: nodes[:2], Callback: to(receiver.url, "key")})
+		desk.await(ctx, m, maintenanceDrained(), undelivered(v1alpha1.DeliveryFailedReason, "node.drained"))
+		desk.handBack(ctx, m, nodes[0])
+		Eventually(ctx, desk.cordoned).Should(Equal(nodes[1:2]))
+
+		receiver.status.Store(http.StatusOK)
+		desk.await(ctx, m, delivered)
+		desk.remove(ctx, m)
+		Expect(receiver.heard()).To(Equal([]string{"node.drained " + nodes[1], "maintenance.completed"}))
+	})
+
+	It("tells only of the end of a maintenance that was deleted while the receiver was down", func(ctx context.Context) {
+		receiver := newCallbackReceiver(http.StatusServiceUnavailable)
+		m := desk.file(ctx, "missed", v1alpha1.NodeMaintenanceSpec{NodeNames: nodes[:1], Callback: to(receiver.url, "key")})
+		desk.await(ctx, m, maintenanceDrained(), undelivered(v1alpha1.DeliveryFailedReason))
+		Expect(desk.scenario.Client.Delete(ctx, m)).To(Succeed())
+		Eventually(ctx, desk.cordoned).Should(BeEmpty())
+		Eventually(ctx, fetch(desk.scenario.Client, m)).Should(undelivered(v1alpha1.DeliveryFailedReason, "maintenance.completed", "remove spec.callback"))
+
+		desk.scenario.Drydock.Kill()
+		receiver.status.Store(http.StatusOK)
+		Expect(desk.scenario.Drydock.Start(ctx)).To(Succeed())
+		desk.remove(ctx, m)
+		Expect(receiver.heard()).To(Equal([]string{"maintenance.completed"}))
+	})
+
+	It("keeps no deletion waiting once it is taken out of the spec", func(ctx context.Context) {
+		receiver := newCallbackReceiver(http.StatusServiceUnavailable)
+		m := desk.file(ctx, "abandoned", v1alpha1.NodeMaintenanceSpec{NodeNames: nodes[:1], Callback: to(receiver.url, "key")})
+		desk.await(ctx, m, maintenanceDrained())
+		Expect(desk.scenario.Client.Delete(ctx, m)).To(Succeed())
+		Eventually(ctx, fetch(desk.scenario.Client, m)).Should(undelivered(v1alpha1.DeliveryFailedReason, "The deletion waits"))
+		Expect(desk.edit(ctx, m, func(spec *v1alpha1.NodeMaintenanceSpec) { spec.Callback = nil })).To(Succeed())
+		desk.remove(ctx, m)
+	})
+
 	It("is signed with no Secret that is not marked for it, and catches up once it is", func(ctx context.Context) {
 		receiver := newCallbackReceiver(http.StatusOK)
 		createSecret(ctx, "unmarked", nil)
@@ -162,6 +200,31 @@ var _ = Describe("A callback", Ordered, ContinueOnFailure, Label("callback"), fu
 		desk.await(ctx, m, delivered)
 		Expect(receiver.heard()).To(Equal([]string{"node.drained " + nodes[0], "maintenance.drained"}))
 	})
+})
+
+var _ = It("A maintenance whose nodes vanish before they are drained reports no success", Label("callback", "maintenance"), func(ctx context.Context) {
+	desk, receiver := maintenanceDesk{scenario: newBareScenario(ctx, "vanish")}, newCallbackReceiver(http.StatusOK)
+	must(desk.scenario.StartDrydock(ctx, lab.DrydockOptions{Flags: []string{"--callback-allowed-hosts=127.0.0.1"}}))
+	desk.cluster = must(desk.scenario.NewCluster(ctx, lab.ClusterSpec{NoClusterClass: true, Groups: []lab.Group{{Name: "a", Replicas: 2}}}))
+	nodes := must(desk.cluster.NodeNames(ctx))
+	Expect(desk.cluster.Deploy(ctx, lab.App{Name: "db", On: nodes[:1], MinAvailable: "1"})).To(Succeed())
+	secret := &corev1.Secret{ObjectMeta: desk.scenario.Meta("key"), StringData: map[string]string{"secret": callbackSecret}}
+	secret.Labels = map[string]string{v1alpha1.CallbackSecretLabel: "true"}
+	Expect(desk.scenario.Client.Create(ctx, secret)).To(Succeed())
+
+	By("one node being in the middle of its drain, and the other waiting for its turn")
+	m := &v1alpha1.NodeMaintenance{ObjectMeta: desk.scenario.Meta("disks")}
+	drain := pluginUser{kubeconfig: desk.scenario.Kubeconfig}.start("drain", nodes[0], nodes[1], "--name", m.Name, "--max-unavailable=1",
+		"--callback-url", receiver.url, "--callback-secret", secret.Name)
+	Eventually(ctx, fetch(desk.scenario.Client, m)).Should(maintenanceBlocked(v1alpha1.DrainBlockedReason))
+	for _, node := range []string{nodes[1], nodes[0]} {
+		Expect(desk.cluster.Client.Delete(ctx, must(desk.cluster.Node(ctx, node)))).To(Succeed())
+	}
+
+	Expect(pluginExit(ctx, drain, 1)).To(pluginSays("2 nodes left the cluster without having been drained", nodes[0], nodes[1]))
+	Expect(fetch(desk.scenario.Client, m)(ctx)).To(And(Not(maintenanceDrained()), maintenanceBlocked(v1alpha1.NodeGoneReason)))
+	desk.remove(ctx, m)
+	Expect(receiver.heard()).To(Equal([]string{"maintenance.cancelled"}))
 })
 
 var _ = It("A callback goes to no host unless a flag allows it", Label("callback"), func(ctx context.Context) {

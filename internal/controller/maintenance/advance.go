@@ -9,7 +9,6 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain/dryrun"
-	"github.com/capi-drydock/drydock/internal/notify"
 	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/text"
 )
@@ -19,8 +18,10 @@ type step struct {
 	// record is the record to store, or nil for none. started is whether it is new.
 	record  *state.Record
 	started bool
-	// happened is what the step adds to the story.
-	happened []notify.Event
+	// happened is what the receiver of callbacks is to hear of.
+	happened []state.CallbackEvent
+	// handedBack is whether the step has let go of a node that was drained.
+	handedBack bool
 	// problem is why the maintenance does not have all the nodes that it asks for.
 	problem *dryrun.Problem
 	// needsPlan asks for the step to be taken again with the planner's answer.
@@ -67,28 +68,30 @@ func (s *step) track(v view) {
 	if v.nodes != nil {
 		rec.Unseen = slices.DeleteFunc(rec.Unseen, func(node string) bool { return v.nodes.Node(node) != nil })
 	}
-	wasDrained := sets.New(rec.Drained...)
+	wasDrained, unseen := sets.New(rec.Drained...), sets.New(rec.Unseen...)
 	for _, node := range rec.Wanted() {
 		drain := v.drains[node]
 		if drain == nil {
 			continue
 		}
-		// A node that does not exist has no pods either, but a misspelt name must not pass for a drained node.
 		exists := v.nodes != nil && v.nodes.Node(node) != nil
-		if exists && !wasDrained.Has(node) && isDrained(v, node, false) {
+		// A node that does not exist has no pods either, but a misspelt name must not pass for a drained node.
+		// One that was emptied counts, even if it has been removed before that is noted here.
+		if v.nodes != nil && !unseen.Has(node) && !wasDrained.Has(node) && isDrained(v, node, false) {
 			rec.Drained = append(rec.Drained, node)
-			s.happen(v, rec, notify.NodeDrained, node)
+			s.happen(v, rec, state.CallbackNodeDrained, node)
 		}
 		if slices.Contains(text.Split(drain.Annotations[v1alpha1.DoneAnnotation]), v.m.Name) {
 			rec.Done = append(rec.Done, node)
+			s.handedBack = s.handedBack || slices.Contains(rec.Drained, node)
 		} else if at := giveUpAt(v, rec, node); exists && !at.IsZero() && !v.now.Before(at) {
 			rec.GaveUp = append(rec.GaveUp, node)
-			s.happen(v, rec, notify.NodeGaveUp, node)
+			s.happen(v, rec, state.CallbackNodeGaveUp, node)
 		}
 	}
 	if rec.Reported != len(rec.Nodes) && s.problem == nil && assess(v, rec).drained {
 		rec.Reported = len(rec.Nodes)
-		s.happen(v, rec, notify.Drained, "")
+		s.happen(v, rec, state.CallbackDrained, "")
 	}
 }
 
@@ -110,17 +113,17 @@ func giveUpAt(v view, rec *state.Record, node string) time.Time {
 }
 
 func (s *step) end(v view, rec *state.Record) {
-	if rec.Reported == len(rec.Nodes) {
-		s.happen(v, rec, notify.Completed, "")
+	if rec.Reported == len(rec.Nodes) && len(rec.Drained) > 0 {
+		s.happen(v, rec, state.CallbackCompleted, "")
 	} else {
-		s.happen(v, rec, notify.Cancelled, "")
+		s.happen(v, rec, state.CallbackCancelled, "")
 	}
 }
 
-func (s *step) happen(v view, rec *state.Record, what notify.Type, node string) {
-	e := notify.Event{Type: what, At: metav1.NewTime(v.now), Cluster: rec.Cluster, Node: node}
+func (s *step) happen(v view, rec *state.Record, what state.CallbackType, node string) {
+	e := state.CallbackEvent{Type: what, At: metav1.NewTime(v.now), Cluster: rec.Cluster, Node: node}
 	if node == "" {
-		e.Counts = &notify.Counts{Selected: len(rec.Nodes), Drained: len(rec.Drained), GaveUp: len(rec.GaveUp)}
+		e.Counts = &state.CallbackCounts{Selected: len(rec.Nodes), Drained: len(rec.Drained), GaveUp: len(rec.GaveUp)}
 	}
 	s.happened = append(s.happened, e)
 }

@@ -28,16 +28,16 @@ func (n nodeMap) add(name string) {
 	n[name] = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"pool": "db"}}}
 }
 
-// story takes a maintenance through its steps, and plays the other reconcilers.
-type story struct {
+// scenario takes a maintenance through its steps, and plays the other reconcilers.
+type scenario struct {
 	*WithT
 	view
 	cluster nodeMap
 }
 
-// newStory returns a maintenance in stage Drain over the named nodes or, with none, over a, b and c by selector.
-func newStory(t *testing.T, names ...string) *story {
-	s := &story{WithT: NewWithT(t), cluster: nodeMap{}}
+// newScenario returns a maintenance in stage Drain over the named nodes or, with none, over a, b and c by selector.
+func newScenario(t *testing.T, names ...string) *scenario {
+	s := &scenario{WithT: NewWithT(t), cluster: nodeMap{}}
 	for _, name := range []string{"a", "b", "c"} {
 		s.cluster.add(name)
 	}
@@ -52,7 +52,7 @@ func newStory(t *testing.T, names ...string) *story {
 }
 
 // step stores the next record and status, and returns what happened.
-func (s *story) step() []string {
+func (s *scenario) step() []string {
 	next := advance(s.view)
 	delete(s.m.Annotations, state.RecordAnnotation)
 	if next.record != nil {
@@ -67,45 +67,48 @@ func (s *story) step() []string {
 	return happened
 }
 
-func (s *story) wanted() []string {
+func (s *scenario) wanted() []string {
 	rec, _ := state.ReadRecord(s.m)
 	return rec.Wanted()
 }
 
-func (s *story) grant(node string, action v1alpha1.Action) *v1alpha1.NodeDrain {
+func (s *scenario) grant(node string, action v1alpha1.Action) *v1alpha1.NodeDrain {
 	s.drains[node] = &v1alpha1.NodeDrain{ObjectMeta: metav1.ObjectMeta{Generation: 1}, Spec: v1alpha1.NodeDrainSpec{Action: action, Requests: []v1alpha1.DrainRequest{
 		{Kind: v1alpha1.RequestNodeMaintenance, Name: s.m.Name, Action: action, StartedAt: new(metav1.NewTime(s.now)), Drain: s.m.Spec.Drain},
 	}}}
 	return s.drains[node]
 }
 
-func (s *story) drain(node string) *v1alpha1.NodeDrain {
+func (s *scenario) drain(node string) *v1alpha1.NodeDrain {
 	d := s.grant(node, v1alpha1.ActionDrain)
+	if n := s.cluster[node]; n != nil {
+		n.Spec.Unschedulable = true
+	}
 	d.Status = v1alpha1.NodeDrainStatus{ObservedGeneration: 1, Phase: v1alpha1.NodeDrained, Conditions: []metav1.Condition{
 		{Type: v1alpha1.DrainedCondition, Status: metav1.ConditionTrue, LastTransitionTime: metav1.NewTime(s.now)},
 	}}
 	return d
 }
 
-func (s *story) handBack(node string) []string {
+func (s *scenario) handBack(node string) []string {
 	s.drains[node].Annotations = map[string]string{v1alpha1.DoneAnnotation: "other, " + s.m.Name}
 	defer delete(s.drains, node)
 	return s.step()
 }
 
-func (s *story) condition(conditionType string) *metav1.Condition {
+func (s *scenario) condition(conditionType string) *metav1.Condition {
 	return meta.FindStatusCondition(s.m.Status.Conditions, conditionType)
 }
 
-func (s *story) drained() *metav1.Condition { return s.condition(v1alpha1.DrainedCondition) }
-func (s *story) blocked() *metav1.Condition { return s.condition(v1alpha1.BlockedCondition) }
+func (s *scenario) drained() *metav1.Condition { return s.condition(v1alpha1.DrainedCondition) }
+func (s *scenario) blocked() *metav1.Condition { return s.condition(v1alpha1.BlockedCondition) }
 
 func is(state metav1.ConditionStatus, reason string) types.GomegaMatcher {
 	return And(HaveField("Status", state), HaveField("Reason", reason))
 }
 
 func TestNamedNodesStartBeforeTheClusterIsConnected(t *testing.T) {
-	s := newStory(t, "b", "a")
+	s := newScenario(t, "b", "a")
 	s.nodes = nil
 	s.step()
 	s.Expect(s.wanted()).To(Equal([]string{"b", "a"}))
@@ -113,7 +116,7 @@ func TestNamedNodesStartBeforeTheClusterIsConnected(t *testing.T) {
 }
 
 func TestDrainedNeedsAStatusFromAfterTheGrantAndThenHolds(t *testing.T) {
-	s := newStory(t, "a")
+	s := newScenario(t, "a")
 	d := s.drain("a")
 	d.Generation = 2
 	s.Expect(s.step()).To(BeEmpty())
@@ -131,7 +134,7 @@ func TestDrainedNeedsAStatusFromAfterTheGrantAndThenHolds(t *testing.T) {
 }
 
 func TestMisspeltNodeIsNeverDrainedButARemovedOneIs(t *testing.T) {
-	s := newStory(t, "a", "typo")
+	s := newScenario(t, "a", "typo")
 	s.drain("a")
 	s.drain("typo")
 	s.Expect(s.step()).To(Equal([]string{"node.drained a"}))
@@ -149,8 +152,47 @@ func TestMisspeltNodeIsNeverDrainedButARemovedOneIs(t *testing.T) {
 	s.Expect(s.m.Status.Counts).To(Equal(v1alpha1.NodeCounts{Selected: 2, Drained: 1, Missing: 1}))
 }
 
+func TestANodeThatLeavesUndrainedIsNoSuccess(t *testing.T) {
+	remove := func(s *scenario, node string) {
+		delete(s.cluster, node)
+		if s.drains[node] != nil {
+			s.drain(node).Status.Conditions[0].Reason = v1alpha1.NodeGoneReason
+		}
+	}
+	for name, tc := range map[string]struct {
+		then    func(*scenario)
+		drained bool
+	}{
+		"all, before their turn":              {func(s *scenario) { remove(s, "a"); remove(s, "b") }, false},
+		"one, before its turn":                {func(s *scenario) { s.drain("a"); remove(s, "b") }, false},
+		"one, during its drain":               {func(s *scenario) { s.drain("a"); s.grant("b", v1alpha1.ActionDrain); s.step(); remove(s, "b") }, false},
+		"one, after one has been handed back": {func(s *scenario) { s.drain("a"); s.handBack("a"); remove(s, "b") }, false},
+		"all, in stage Cordon":                {func(s *scenario) { s.m.Spec.Stage = v1alpha1.StageCordon; remove(s, "a"); remove(s, "b") }, false},
+		"all, after their drains":             {func(s *scenario) { s.drain("a"); s.drain("b"); s.step(); remove(s, "a"); remove(s, "b") }, true},
+		"one, just after its drain":           {func(s *scenario) { s.drain("a"); s.drain("b"); delete(s.cluster, "b") }, true},
+		"one that comes back":                 {func(s *scenario) { s.drain("a"); remove(s, "b"); s.step(); s.cluster.add("b"); s.drain("b") }, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScenario(t, "a", "b")
+			s.step()
+			tc.then(s)
+			happened, end := s.step(), "maintenance.cancelled"
+			if tc.drained {
+				s.Expect(s.drained()).To(is(metav1.ConditionTrue, "Drained"))
+				end = "maintenance.completed"
+			} else {
+				s.Expect(happened).NotTo(ContainElement(BeElementOf("maintenance.drained", "node.drained b")))
+				s.Expect(s.drained()).To(And(HaveField("Status", metav1.ConditionFalse), HaveField("Reason", BeElementOf("Pending", "Draining"))))
+				s.Expect(s.blocked()).To(is(metav1.ConditionTrue, v1alpha1.NodeGoneReason))
+			}
+			s.m.Spec.Stage = v1alpha1.StageComplete
+			s.Expect(s.step()).To(Equal([]string{end}))
+		})
+	}
+}
+
 func TestRollingMaintenanceFinishes(t *testing.T) {
-	s := newStory(t, "a", "b")
+	s := newScenario(t, "a", "b")
 	s.drain("a")
 	s.Expect(s.handBack("a")).To(Equal([]string{"node.drained a"}))
 	s.Expect(s.wanted()).To(Equal([]string{"b"}))
@@ -164,14 +206,14 @@ func TestRollingMaintenanceFinishes(t *testing.T) {
 }
 
 func TestHandingEverythingBackUndrainedIsNotDrained(t *testing.T) {
-	s := newStory(t, "a")
+	s := newScenario(t, "a")
 	s.grant("a", v1alpha1.ActionDrain)
 	s.Expect(s.handBack("a")).To(BeEmpty())
 	s.Expect(s.drained()).To(is(metav1.ConditionFalse, "Done"))
 }
 
 func TestGiveUpSparesANodeThatWasDrained(t *testing.T) {
-	s := newStory(t)
+	s := newScenario(t)
 	s.m.Spec.Drain = v1alpha1.DrainOptions{Timeout: "1m", OnTimeout: v1alpha1.TimeoutGiveUp}
 	s.drain("a")
 	s.grant("b", v1alpha1.ActionDrain)
@@ -192,17 +234,17 @@ func TestGiveUpSparesANodeThatWasDrained(t *testing.T) {
 }
 
 func TestEndingEditMayChangeTheNodes(t *testing.T) {
-	s := newStory(t, "a")
+	s := newScenario(t, "a")
 	s.step()
 	s.m.Spec = v1alpha1.NodeMaintenanceSpec{ClusterName: "test", Stage: v1alpha1.StageIdle, NodeNames: []string{"b"}}
-	s.Expect(advance(s.view).happened).To(ConsistOf(And(HaveField("Type", notify.Cancelled), HaveField("Cluster", "prod"))))
+	s.Expect(advance(s.view).happened).To(ConsistOf(And(HaveField("Type", state.CallbackCancelled), HaveField("Cluster", "prod"))))
 
 	s.m.Name, s.m.Status = "copy", v1alpha1.NodeMaintenanceStatus{}
 	s.Expect(s.step()).To(BeEmpty(), "a copy has never begun")
 }
 
 func TestRecordOutlivesItsCluster(t *testing.T) {
-	s := newStory(t)
+	s := newScenario(t)
 	s.step()
 	s.nodes, s.trouble = nil, dryrun.Problemf(v1alpha1.ClusterNotFoundReason, "gone")
 	s.step()
@@ -211,7 +253,7 @@ func TestRecordOutlivesItsCluster(t *testing.T) {
 }
 
 func TestLostRecord(t *testing.T) {
-	s := newStory(t)
+	s := newScenario(t)
 	s.m.Spec.Count = 2
 	s.Expect(advance(s.view)).To(Equal(step{needsPlan: true}))
 	s.plan = &answer{Plan: dryrun.Plan{Order: []string{"c", "a"}}}
@@ -235,7 +277,7 @@ func TestLostRecord(t *testing.T) {
 func TestIncludeStopsAtWhatARecordHolds(t *testing.T) {
 	for name, c := range map[string]struct{ nodes, length int }{"too many": {v1alpha1.MaxNodes, 10}, "too long": {1000, 250}} {
 		t.Run(name, func(t *testing.T) {
-			s := newStory(t)
+			s := newScenario(t)
 			s.m.Spec.NewNodes = v1alpha1.NewNodesInclude
 			s.step()
 			s.cluster.add("0")
@@ -265,7 +307,7 @@ func TestBlockedIsForWhatDoesNotPassByItself(t *testing.T) {
 		{"taints", v1alpha1.TaintingReason, "", true, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			s := newStory(t, "a", "b")
+			s := newScenario(t, "a", "b")
 			if s.grant("a", v1alpha1.ActionDrain); c.firstDrained {
 				s.drain("a")
 			}
@@ -282,7 +324,7 @@ func TestBlockedIsForWhatDoesNotPassByItself(t *testing.T) {
 }
 
 func TestStatusListsBlockedNodesFirst(t *testing.T) {
-	s := newStory(t)
+	s := newScenario(t)
 	for i := range 150 {
 		s.cluster.add(fmt.Sprint(i))
 	}
@@ -296,7 +338,7 @@ func TestStatusListsBlockedNodesFirst(t *testing.T) {
 }
 
 func TestDeletionWaitsForTheUncordonAndTheCallbackButNotForEver(t *testing.T) {
-	s := newStory(t, "a")
+	s := newScenario(t, "a")
 	d := s.drain("a")
 	s.step()
 	s.m.DeletionTimestamp = new(metav1.NewTime(s.now))
@@ -311,8 +353,10 @@ func TestDeletionWaitsForTheUncordonAndTheCallbackButNotForEver(t *testing.T) {
 	d.Status.ObservedGeneration, d.Status.Phase = 2, v1alpha1.NodeReturning
 	s.Expect(woundUp(s.view, delivery{})).To(BeTrue())
 
-	owing := delivery{owed: notify.Outbox{{}}, State: notify.State{Failure: &notify.Failure{Reason: v1alpha1.DeliveryFailedReason}}}
+	owing := delivery{owed: state.Outbox{{}}, State: notify.State{Failure: &notify.Failure{Reason: v1alpha1.DeliveryFailedReason}}}
 	s.Expect(woundUp(s.view, owing)).To(BeFalse())
-	s.now = s.now.Add(deletionGrace)
+	s.now = s.now.Add(10 * time.Minute)
+	s.Expect(woundUp(s.view, owing)).To(BeFalse(), "after an outage of minutes")
+	s.now = s.m.DeletionTimestamp.Add(callbacksGrace)
 	s.Expect(woundUp(s.view, owing)).To(BeTrue())
 }

@@ -44,10 +44,15 @@ func obstacle(v view, p progress) *dryrun.Problem {
 		}
 		return problem
 	}
+	if len(p.lost) > 0 {
+		return dryrun.Problemf(v1alpha1.NodeGoneReason,
+			"%s left the cluster without having been drained: %s. Such a host may still run pods; check it, and then set stage to Complete",
+			text.Count(len(p.lost), "node"), text.List(p.lost, 3))
+	}
 	return nil
 }
 
-// isMoving reports whether the maintenance's own progress will free a place in the budgets, or just has:
+// isMoving reports whether the maintenance's own progress will free a slot in the budgets, or just has:
 // the waiting nodes then still name as its holder a node that is through.
 func isMoving(p progress) bool {
 	phases := map[string]v1alpha1.NodePhase{}

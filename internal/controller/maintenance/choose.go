@@ -118,7 +118,9 @@ func restore(v view) (state.Record, bool) {
 		case v1alpha1.NodeDrained:
 			rec.Drained = append(rec.Drained, node.Name)
 		case v1alpha1.NodeMissing:
-			if m.Spec.NodeSelector == nil && !reportedDrained(m) {
+			if reportedDrained(m) {
+				rec.Drained = append(rec.Drained, node.Name)
+			} else if m.Spec.NodeSelector == nil {
 				rec.Unseen = append(rec.Unseen, node.Name)
 			}
 		default:

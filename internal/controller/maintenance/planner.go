@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -36,6 +37,7 @@ type loadFunc func(ctx context.Context, cluster types.NamespacedName, options []
 // one snapshot.
 type planner struct {
 	load    loadFunc
+	clock   clock.PassiveClock
 	changed func(types.NamespacedName)
 
 	mu      sync.Mutex
@@ -50,8 +52,8 @@ type order struct {
 	answer  *answer
 }
 
-func newPlanner(load loadFunc, changed func(types.NamespacedName)) *planner {
-	return &planner{load: load, changed: changed, orders: map[types.NamespacedName]*order{}, loading: map[types.NamespacedName]bool{}}
+func newPlanner(load loadFunc, clock clock.PassiveClock, changed func(types.NamespacedName)) *planner {
+	return &planner{load: load, clock: clock, changed: changed, orders: map[types.NamespacedName]*order{}, loading: map[types.NamespacedName]bool{}}
 }
 
 // get returns the latest plan for a maintenance's present spec, or nil, and has a new one made if it is due.
@@ -64,7 +66,7 @@ func (p *planner) get(ctx context.Context, m *v1alpha1.NodeMaintenance) *answer 
 		o = &order{m: m.DeepCopy()}
 		p.orders[key] = o
 	}
-	if o.answer == nil || !time.Now().Before(o.answer.expires) {
+	if o.answer == nil || !p.clock.Now().Before(o.answer.expires) {
 		o.waiting = true
 		if !p.loading[cluster] {
 			p.loading[cluster] = true
@@ -89,7 +91,7 @@ func (p *planner) run(ctx context.Context, cluster types.NamespacedName) {
 			options = append(options, o.m.Spec.Drain)
 		}
 		err := p.load(ctx, cluster, options, func(snapshot *dryrun.Snapshot) {
-			expires := time.Now().Add(minRefresh + time.Duration(len(snapshot.Pods))*refreshPerPod)
+			expires := p.clock.Now().Add(minRefresh + time.Duration(len(snapshot.Pods))*refreshPerPod)
 			for _, o := range orders {
 				p.deliver(o, &answer{Plan: dryrun.Make(snapshot, &o.m.Spec), expires: expires})
 			}
@@ -98,7 +100,7 @@ func (p *planner) run(ctx context.Context, cluster types.NamespacedName) {
 			continue
 		}
 		ctrl.LoggerFrom(ctx).V(1).Info("Cannot read the cluster for a plan", "cause", err.Error())
-		failure := &answer{Plan: dryrun.Plan{Problem: unreadable(cluster.Name, err)}, expires: time.Now().Add(loadRetry)}
+		failure := &answer{Plan: dryrun.Plan{Problem: unreadable(cluster.Name, err)}, expires: p.clock.Now().Add(loadRetry)}
 		for _, o := range orders {
 			p.deliver(o, failure)
 		}

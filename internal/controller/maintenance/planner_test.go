@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain/dryrun"
@@ -29,7 +30,7 @@ func TestPlannerSharesSnapshotsAndIsolatesClusters(t *testing.T) {
 			time.Sleep(time.Second)
 			use(&dryrun.Snapshot{})
 			return nil
-		}, func(types.NamespacedName) {})
+		}, clock.RealClock{}, func(types.NamespacedName) {})
 		get := func(name, cluster string, generation int64) *answer {
 			defer synctest.Wait()
 			return p.get(t.Context(), &v1alpha1.NodeMaintenance{

@@ -19,6 +19,8 @@ type progress struct {
 	counts v1alpha1.NodeCounts
 	// unknown are the named nodes that the cluster has never had.
 	unknown []string
+	// lost are the nodes that have left the cluster too soon. Their hosts may still run pods.
+	lost    []string
 	phase   v1alpha1.MaintenancePhase
 	drained bool
 }
@@ -54,6 +56,8 @@ func assess(v view, rec *state.Record) progress {
 			p.counts.Missing++
 			if unseen.Has(name) {
 				p.unknown = append(p.unknown, name)
+			} else if !drained.Has(name) {
+				p.lost = append(p.lost, name)
 			}
 		case isDrained(v, name, true) && drained.Has(name):
 			n.phase = v1alpha1.NodeDrained
@@ -62,6 +66,10 @@ func assess(v view, rec *state.Record) progress {
 			n = underWay(v, name, &p.counts)
 		}
 		p.nodes = append(p.nodes, n)
+	}
+	// A cordon promises no empty node, so there it matters only that some node is left.
+	if v.m.Spec.Stage == v1alpha1.StageCordon && p.counts.Missing < p.counts.Selected {
+		p.lost = nil
 	}
 	p.phase = phase(v.m.Spec.Stage, p)
 	p.drained = v.m.Spec.Stage == v1alpha1.StageDrain &&
@@ -134,7 +142,7 @@ func stuck(v view, drain *v1alpha1.NodeDrain) string {
 
 func phase(stage v1alpha1.Stage, p progress) v1alpha1.MaintenancePhase {
 	c := p.counts
-	waiting := c.Pending + count(p.unknown)
+	waiting := c.Pending + count(p.unknown) + count(p.lost)
 	if stage == v1alpha1.StageDrain {
 		waiting += c.Cordoned
 	}

@@ -6,6 +6,7 @@ package maintenance
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -13,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -23,6 +25,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/kube/registration"
 	"github.com/capi-drydock/drydock/internal/notify"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
 
@@ -45,6 +48,7 @@ type Reconciler struct {
 	Registration *registration.Checker
 	// CallbackHosts are where callbacks may go.
 	CallbackHosts notify.Hosts
+	Clock         clock.PassiveClock
 
 	events    events.EventRecorder
 	planner   *planner
@@ -97,12 +101,14 @@ func (r *Reconciler) reconcile(ctx context.Context, key types.NamespacedName) (t
 	} else {
 		r.planner.forget(key)
 	}
-	outbox, err := r.store(ctx, m, step)
-	if err != nil {
+	triaged := triage(v, step, r.callbacks.Undelivered(key, state.ReadOutbox(m)))
+	// This does not wait for the write, which may fail while the nodes go back into service.
+	r.callbacks.Withhold(key, slices.Concat(triaged.deferred, triaged.withdrawn))
+	if err := r.store(ctx, m, step, triaged); err != nil {
 		return time.Time{}, err
 	}
 
-	delivery := r.deliver(ctx, m, outbox)
+	delivery := r.deliver(ctx, m, triaged.deferred)
 	hooks, err := r.Registration.Condition(ctx, m.Namespace)
 	if err != nil {
 		return time.Time{}, err
@@ -122,14 +128,16 @@ func (r *Reconciler) forget(key types.NamespacedName) {
 	r.callbacks.Forget(key)
 }
 
-// deliver hands a stored outbox to the dispatcher.
-func (r *Reconciler) deliver(ctx context.Context, m *v1alpha1.NodeMaintenance, outbox notify.Outbox) delivery {
-	key := client.ObjectKeyFromObject(m)
+// deliver hands the stored outbox to the dispatcher, but for the events that are deferred.
+func (r *Reconciler) deliver(ctx context.Context, m *v1alpha1.NodeMaintenance, deferred state.Outbox) delivery {
+	key, outbox := client.ObjectKeyFromObject(m), state.ReadOutbox(m)
 	if m.Spec.Callback == nil || m.Spec.Stage == v1alpha1.StageComplete && len(outbox) == 0 {
 		r.callbacks.Forget(key)
 		return delivery{State: notify.State{Checked: true}}
 	}
-	return delivery{State: r.callbacks.Sync(ctx, notify.Target{Maintenance: key, Callback: *m.Spec.Callback}, outbox), owed: outbox}
+	d := delivery{owed: outbox.Without(deferred), deferred: deferred}
+	d.State = r.callbacks.Sync(ctx, notify.Target{Maintenance: key, Callback: *m.Spec.Callback}, d.owed, !m.DeletionTimestamp.IsZero())
+	return d
 }
 
 // writeStatus replaces the status whole. A merge patch would leave out the counts that are zero.
@@ -142,13 +150,14 @@ func (r *Reconciler) writeStatus(ctx context.Context, m *v1alpha1.NodeMaintenanc
 	if err := r.Client.Status().Update(ctx, m); err != nil {
 		return fmt.Errorf("writing status: %w", err)
 	}
+	logChange(ctx, previous, next)
 	r.announceConditions(m, previous.Conditions)
 	return nil
 }
 
 // nextLook returns when something will change without an event, or the zero time.
 func nextLook(v view, step step, d delivery) time.Time {
-	deadlines := []time.Time{d.RetryAt, v.troubleAt, deletionDeadline(v.m)}
+	deadlines := []time.Time{d.RetryAt, v.troubleAt, nodesDeadline(v.m), callbacksDeadline(v.m)}
 	if step.record != nil {
 		deadlines = append(deadlines, dueAt(v.m, step.record))
 		for _, node := range step.record.Wanted() {

@@ -28,7 +28,8 @@ const (
 // delivery is how a maintenance's callbacks stand.
 type delivery struct {
 	notify.State
-	owed notify.Outbox
+	// owed may be sent, and deferred waits until it is true again.
+	owed, deferred state.Outbox
 }
 
 // summary is the part of a status that depends on the stage.
@@ -202,9 +203,15 @@ func callbackDelivered(m *v1alpha1.NodeMaintenance, d delivery) metav1.Condition
 	last := meta.FindStatusCondition(m.Status.Conditions, v1alpha1.CallbackDeliveredCondition)
 	switch {
 	case d.Failure != nil && len(d.owed) > 0:
-		return not(d.Failure.Reason, fmt.Sprintf("Callback %s is not delivered yet: %s", d.owed[0].Type, d.Failure.Message))
+		message := fmt.Sprintf("Callback %s is not delivered yet: %s", d.owed[0].Type, d.Failure.Message)
+		if !m.DeletionTimestamp.IsZero() {
+			message += fmt.Sprintf(". The deletion waits for it until %s; remove spec.callback to end the wait", text.Time(callbacksDeadline(m)))
+		}
+		return not(d.Failure.Reason, message)
 	case d.Failure != nil:
 		return not(d.Failure.Reason, "Callbacks cannot be delivered: "+d.Failure.Message)
+	case len(d.deferred) > 0:
+		return not(v1alpha1.DeliveringReason, fmt.Sprintf("Callback %s waits until drydock sees that it is still true", d.deferred[0].Type))
 	case !d.Checked && last != nil && last.ObservedGeneration == m.Generation && (last.Status == metav1.ConditionFalse || len(d.owed) == 0):
 		// drydock has restarted. The last outcome stands until there is a new one.
 		return *last

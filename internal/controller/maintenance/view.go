@@ -54,7 +54,7 @@ func (v view) request(node string) *v1alpha1.DrainRequest {
 // observe reads the caches. cluster is nil if there is none.
 func (r *Reconciler) observe(ctx context.Context, m *v1alpha1.NodeMaintenance, cluster *clusterv1.Cluster) (view, error) {
 	key := kube.ClusterOf(m)
-	v := view{m: m, now: time.Now(), drains: map[string]*v1alpha1.NodeDrain{}}
+	v := view{m: m, now: r.Clock.Now(), drains: map[string]*v1alpha1.NodeDrain{}}
 	var drains v1alpha1.NodeDrainList
 	if err := r.Client.List(ctx, &drains, kube.InCluster(key)...); err != nil {
 		return v, fmt.Errorf("listing NodeDrains: %w", err)

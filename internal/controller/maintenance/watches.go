@@ -35,8 +35,8 @@ type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 // SetupWithManager adds the reconciler to a manager that has not started.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.events = mgr.GetEventRecorder("drydock")
-	r.callbacks = notify.NewDispatcher(mgr.GetAPIReader(), &r.CallbackHosts, r.wakeOne)
-	r.planner = newPlanner(newLoader(r.Client, mgr.GetAPIReader()).load, func(key types.NamespacedName) { r.waker.after(key, 0) })
+	r.callbacks = notify.NewDispatcher(mgr.GetAPIReader(), &r.CallbackHosts, r.Clock, r.wakeOne)
+	r.planner = newPlanner(newLoader(r.Client, mgr.GetAPIReader()).load, r.Clock, func(key types.NamespacedName) { r.waker.after(key, 0) })
 	r.Clusters.OnChange(func(cluster types.NamespacedName, _ string) { r.wake(context.Background(), cluster) })
 
 	ofCluster := handler.Funcs{

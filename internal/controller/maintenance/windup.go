@@ -7,12 +7,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/notify"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
-// deletionGrace is the longest that a deletion waits for its nodes and its callbacks. The NodeDrains
-// outlive the maintenance, and give the nodes back in any case.
-const deletionGrace = 30 * time.Second
+const (
+	// nodesGrace is the longest that a deletion waits for its nodes. The NodeDrains outlive the
+	// maintenance, and give the nodes back in any case.
+	nodesGrace = 30 * time.Second
+	// callbacksGrace is the longest that it waits for its receiver. The outbox goes with the object.
+	callbacksGrace = 15 * time.Minute
+)
 
 // returning returns the nodes that a maintenance which has ended has not given back yet, by name.
 func returning(v view) []string {
@@ -45,20 +49,29 @@ func woundUp(v view, d delivery) bool {
 	if v.m.DeletionTimestamp.IsZero() {
 		return len(returning(v)) == 0 && len(d.owed) == 0
 	}
-	nodesSettled := len(returning(v)) == 0 || v.trouble != nil
-	callbacksSettled := len(d.owed) == 0 || d.Failure != nil && d.Failure.Reason != v1alpha1.DeliveryFailedReason
-	return nodesSettled && callbacksSettled || !v.now.Before(deletionDeadline(v.m))
+	nodesSettled := len(returning(v)) == 0 || v.trouble != nil || !v.now.Before(nodesDeadline(v.m))
+	callbacksSettled := len(d.owed) == 0 || d.Failure != nil && d.Failure.Reason != v1alpha1.DeliveryFailedReason ||
+		!v.now.Before(callbacksDeadline(v.m))
+	return nodesSettled && callbacksSettled
 }
 
-// deletionDeadline returns when a deleted maintenance goes at the latest, or the zero time. The time is
+// nodesDeadline returns when a deleted maintenance stops waiting for its nodes, or the zero time.
+func nodesDeadline(m *v1alpha1.NodeMaintenance) time.Time {
+	if m.DeletionTimestamp.IsZero() {
+		return time.Time{}
+	}
+	return m.DeletionTimestamp.Add(nodesGrace)
+}
+
+// callbacksDeadline returns when a deleted maintenance goes at the latest, or the zero time. The time is
 // counted from when drydock last stored something for it to say, in case drydock was down until then.
-func deletionDeadline(m *v1alpha1.NodeMaintenance) time.Time {
+func callbacksDeadline(m *v1alpha1.NodeMaintenance) time.Time {
 	if m.DeletionTimestamp.IsZero() {
 		return time.Time{}
 	}
 	since := m.DeletionTimestamp.Time
-	if owed := notify.Read(m); len(owed) > 0 && owed[len(owed)-1].At.After(since) {
+	if owed := state.ReadOutbox(m); len(owed) > 0 && owed[len(owed)-1].At.After(since) {
 		since = owed[len(owed)-1].At.Time
 	}
-	return since.Add(deletionGrace)
+	return since.Add(callbacksGrace)
 }
