@@ -93,9 +93,9 @@ func addReconcilers(ctx context.Context, mgr ctrl.Manager, election *leader.Elec
 	for _, r := range []interface{ SetupWithManager(ctrl.Manager) error }{
 		&cluster.Reconciler{
 			Client: c, Live: mgr.GetAPIReader(), Events: mgr.GetEventRecorder("drydock"),
-			Cache: cache, Clusters: clusters, Desired: store, Election: election, Shard: o.shard,
+			Cache: cache, Clusters: clusters, Desired: store, Election: election, Shard: o.shard, Clock: clock.RealClock{},
 		},
-		&node.Reconciler{Client: c, Desired: store, Clusters: clusters, Options: o.node},
+		&node.Reconciler{Client: c, Live: mgr.GetAPIReader(), Desired: store, Clusters: clusters, Clock: clock.RealClock{}, Options: o.node},
 		&machine.Reconciler{Client: c, Desired: store},
 		&maintenance.Reconciler{Client: c, Clusters: clusters, Shard: o.shard, Registration: registered, CallbackHosts: o.callbackHosts, Clock: clock.RealClock{}},
 		&metrics.Collector{Client: mgr.GetCache(), Shard: o.shard, Clock: clock.RealClock{}},

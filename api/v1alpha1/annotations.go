@@ -14,7 +14,8 @@ const (
 	DoneAnnotation = "drydock.dev/done"
 
 	// ForcePodsAnnotation on a NodeDrain deletes the pods that the value names past their
-	// PodDisruptionBudgets: namespace/name, separated by commas.
+	// PodDisruptionBudgets: namespace/name, separated by commas. drydock adds @uid to each, so that it
+	// never applies to a later pod of that name, and removes it when the pod is gone.
 	ForcePodsAnnotation = "drydock.dev/force-pods"
 )
 

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// MaxRequests is how many requests one NodeDrain holds. Further ones wait for a place.
+// MaxRequests is how many requests one NodeDrain holds. Further ones wait for room.
 const MaxRequests = 64
 
 // NodeDrain is one node's drain, however many ask for it. drydock writes its spec and status; people
@@ -97,7 +97,7 @@ func (s *NodeDrainSpec) Request(kind RequestKind, name string) *DrainRequest {
 	return nil
 }
 
-// DrainRequest is one object's claim on a node.
+// DrainRequest is one object's request for a node.
 type DrainRequest struct {
 	// kind is the kind of the object that asks.
 	// +required
@@ -113,15 +113,15 @@ type DrainRequest struct {
 	// +required
 	Action Action `json:"action,omitempty"`
 
-	// queuedAt is its place in the queue.
+	// queuedAt is its place in the queue. A Machine at pre-terminate queues anew after a restart or an outage.
 	// +required
 	QueuedAt metav1.Time `json:"queuedAt,omitzero"`
 
-	// startedAt is when it was granted Drain. Timeouts are counted from then.
+	// startedAt is when it was granted Drain. The timeout of its first attempt is counted from then.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
 
-	// exemption is why it was granted Drain without a place in the budgets.
+	// exemption is why it was granted Drain without a slot in the budgets.
 	// +optional
 	Exemption Exemption `json:"exemption,omitempty"`
 
@@ -165,7 +165,7 @@ const (
 	HookPreTerminate MachineHook = "PreTerminate"
 )
 
-// Exemption is why a deleting Machine's drain needs no place in the budgets.
+// Exemption is why a deleting Machine's drain needs no slot in the budgets.
 // +kubebuilder:validation:Enum=Unhealthy;Empty
 type Exemption string
 

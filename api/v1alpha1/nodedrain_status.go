@@ -66,7 +66,7 @@ type Wait struct {
 	// +kubebuilder:validation:MaxLength=1024
 	Message string `json:"message,omitempty"`
 
-	// slotHolders are up to ten of the nodes that take the places under that rule. Only the nodes at
+	// slotHolders are up to ten of the nodes that take the slots under that rule. Only the nodes at
 	// the front of the queue list them, so that a long queue is not rewritten at every step.
 	// +optional
 	// +listType=atomic

@@ -51,6 +51,7 @@ const (
 	TaintingReason         = "Tainting"
 	NodeNotReadyReason     = "NodeNotReady"
 	OtherMaintenanceReason = "OtherMaintenance"
+	MachineDeletingReason  = "MachineDeleting"
 )
 
 // Reasons of drydock.dev/Drained on a Machine, beside NodePhases, NodeGoneReason and NotObservedReason.
@@ -62,8 +63,8 @@ const (
 	TimedOutReason       = "TimedOut"
 )
 
-// Reasons of ScaleBlocked, Valid and Open. InvalidPolicyReason, OutsideWindowReason and FreezeReason
-// are among them too.
+// Reasons of ScaleBlocked, Valid and Open. MaintenanceReason, InvalidPolicyReason, OutsideWindowReason and
+// FreezeReason are among them too.
 const (
 	UpgradeHeldReason = "UpgradeHeld"
 	NotBlockedReason  = "NotBlocked"

@@ -1,16 +1,21 @@
 // Package machine is drydock's side of Cluster API's pre-drain and pre-terminate hooks. It alone writes
-// drydock's annotations and conditions on Machines, as the cluster's decision says.
+// drydock's annotations and conditions on Machines, as the cluster's decision says, and takes a held one out
+// of its MachineSet.
 package machine
 
 import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/klog/v2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -21,12 +26,13 @@ import (
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/scheduler/desired"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines/status,verbs=patch
 
-// Reconciler makes each Machine look like the verdict on it.
+// Reconciler brings each Machine to its desired state.
 type Reconciler struct {
 	Client  client.Client
 	Desired *desired.Store
@@ -44,7 +50,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Complete(r)
 }
 
-// Reconcile writes what differs. A Machine without a verdict is left alone.
+// Reconcile writes what differs. A Machine without a desired state is left alone.
 func (r *Reconciler) Reconcile(ctx context.Context, key desired.Key) (ctrl.Result, error) {
 	v, found := r.Desired.Machine(key)
 	if !found {
@@ -58,7 +64,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key desired.Key) (ctrl.Resul
 		return ctrl.Result{}, nil
 	}
 
-	err := r.write(ctx, m, v)
+	err := r.write(ctrl.LoggerInto(ctx, ctrl.LoggerFrom(ctx).WithValues("Cluster", klog.KRef(key.Cluster.Namespace, key.Cluster.Name), "Machine", key.Name, "Node", m.Status.NodeRef.Name)), m, v)
 	if apierrors.IsConflict(err) {
 		// The newer Machine is on its way to the cache.
 		return ctrl.Result{RequeueAfter: time.Second}, nil
@@ -69,11 +75,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, key desired.Key) (ctrl.Resul
 	return ctrl.Result{}, nil
 }
 
-// write has a deleting Machine say why it goes before it is let go, because no later verdict can tell.
+// write has a deleting Machine say why it goes before it is let go, because no later decision can tell.
 func (r *Reconciler) write(ctx context.Context, m *clusterv1.Machine, v desired.Machine) error {
 	if !m.DeletionTimestamp.IsZero() && !equality.Semantic.DeepEqual(kube.MergeConditions(m.Status.Conditions, m.Generation, v.Conditions...), m.Status.Conditions) {
 		// The change starts the next pass. A condition that will never be accepted must not keep the hooks on.
-		if err := kube.WriteConditions(ctx, r.Client, m, v.Conditions); !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) {
+		err := kube.WriteConditions(ctx, r.Client, m, v.Conditions)
+		if err == nil {
+			logDeletion(ctx, m.Status.Conditions, v.Conditions)
+		}
+		if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) {
 			return err
 		}
 	}
@@ -85,16 +95,23 @@ func (r *Reconciler) write(ctx context.Context, m *clusterv1.Machine, v desired.
 
 func (r *Reconciler) annotate(ctx context.Context, m *clusterv1.Machine, v desired.Machine) error {
 	wanted := wantedAnnotations(m, v)
-	if maps.Equal(wanted, m.Annotations) {
+	detach := v.Detach != nil && slices.ContainsFunc(m.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Name == v.Detach.MachineSet })
+	if maps.Equal(wanted, m.Annotations) && !detach {
 		return nil
 	}
 	before := m.DeepCopy()
-	m.Annotations = wanted
+	if m.Annotations = wanted; detach {
+		state.Detach(m, *v.Detach)
+	}
 	// The lock keeps a hook off a Machine whose deletion has just begun, and a user's shield theirs.
-	return r.Client.Patch(ctx, m, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	if err := r.Client.Patch(ctx, m, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+	logAnnotations(ctx, before.Annotations, m.Annotations)
+	return nil
 }
 
-// wantedAnnotations returns the annotations that a Machine should have under a verdict.
+// wantedAnnotations returns the annotations that a Machine should have in a desired state.
 func wantedAnnotations(m *clusterv1.Machine, v desired.Machine) map[string]string {
 	out := map[string]string{}
 	maps.Copy(out, m.Annotations)
@@ -111,6 +128,10 @@ func wantedAnnotations(m *clusterv1.Machine, v desired.Machine) map[string]strin
 			// A hook on a Machine that is past it would send its deletion back a step.
 			add(hook)
 		}
+	}
+	if v.Detach != nil {
+		// clusterctl move copies a Machine without its deletion, and no group would delete this one again.
+		add(clusterctlv1.BlockMoveAnnotation)
 	}
 	if v.SkipDrain {
 		add(clusterv1.ExcludeNodeDrainingAnnotation)

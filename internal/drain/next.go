@@ -16,8 +16,9 @@ import (
 
 // State is all that is known of one cordoned node's drain.
 type State struct {
-	Now   time.Time
-	Terms Terms
+	Now       time.Time
+	Terms     Terms
+	Deadlines Deadlines
 	// Classifier has the options of Terms.
 	Classifier *Classifier
 	// Pods are the node's pods, which History has seen.
@@ -28,8 +29,8 @@ type State struct {
 	ExcludedAt time.Time
 	// Replacements has the views that are current, by the UID of the surged pod.
 	Replacements map[types.UID]*Replacements
-	// Forced are the pods that someone has asked to force, as namespace/name.
-	Forced sets.Set[string]
+	// Forced are the pods that someone has asked to force.
+	Forced sets.Set[types.UID]
 	// IsOwn, if set, reports whether a pod is a replica of drydock that must not be forced out.
 	IsOwn func(*corev1.Pod) bool
 }
@@ -42,6 +43,8 @@ type Plan struct {
 	Blockers []Blocker
 	// Abandoned are the terminating pods that are no longer waited for, because the kubelet is dead.
 	Abandoned []string
+	// Detaching is whether the pods have left, and Blockers are their volumes.
+	Detaching bool
 	// Awaits are the budgets whose change may allow a further step, as namespace/name.
 	Awaits sets.Set[string]
 	// Wake, if set, is when time alone changes the plan.
@@ -57,15 +60,15 @@ type planner struct {
 	clock clock
 	// held is whether no pod may be removed or surged for now.
 	held bool
-	// claimed are the budgets that this plan has a step under.
-	claimed sets.Set[*Budget]
+	// spent are the budgets that this plan has a step under.
+	spent sets.Set[*Budget]
 }
 
 // Next returns the next steps of a drain. It changes nothing: tell History what becomes of them.
 func Next(s *State) Plan {
-	p := &planner{State: s, clock: clock{now: s.Now}, claimed: sets.New[*Budget]()}
+	p := &planner{State: s, clock: clock{now: s.Now}, spent: sets.New[*Budget]()}
 	p.Awaits = sets.New[string]()
-	p.held = p.clock.passed(s.Terms.StopAt)
+	p.held = p.clock.passed(s.Deadlines.StopAt)
 	if delay := s.Terms.LoadBalancerDelay(); delay > 0 && !p.clock.reached(s.ExcludedAt.Add(delay)) {
 		p.held = true
 		p.Blockers = append(p.Blockers, loadBalancerDelay(s.Terms.Options.LoadBalancerDelay, s.ExcludedAt.Add(delay)))
@@ -86,16 +89,20 @@ func Next(s *State) Plan {
 	}
 	sortBlockers(p.Blockers)
 
-	// A timeout is no cause of its own, so it follows those that are.
-	if blocker := s.Terms.timedOut(&p.clock); blocker != nil && p.Counts.Remaining > 0 {
-		persistent := slices.IndexFunc(p.Blockers, func(b Blocker) bool { return b.Severity < Persistent })
-		if persistent < 0 {
-			persistent = len(p.Blockers)
-		}
-		p.Blockers = slices.Insert(p.Blockers, min(persistent, 1), *blocker)
+	if blocker := s.Deadlines.timedOut(&p.clock); blocker != nil && p.Counts.Remaining > 0 {
+		p.addTimeout(*blocker)
 	}
 	p.Wake = p.clock.wake
 	return p.Plan
+}
+
+// addTimeout puts a timeout behind the first persistent blocker, because it is no cause of its own.
+func (p *Plan) addTimeout(timeout Blocker) {
+	at := 0
+	if len(p.Blockers) > 0 && p.Blockers[0].Severity == Persistent {
+		at = 1
+	}
+	p.Blockers = slices.Insert(p.Blockers, at, timeout)
 }
 
 // Count returns the counts of a node whose drain has not begun. Finished pods keep no node from being empty.
@@ -238,7 +245,7 @@ func (p *planner) probe(pod *corev1.Pod, blocker *Blocker) *Blocker {
 }
 
 func (p *planner) isForced(pod *corev1.Pod) bool {
-	return p.clock.passed(p.Terms.ForceAt) || len(p.Forced) > 0 && p.Forced.Has(Name(pod))
+	return p.Deadlines.forces(pod, &p.clock) || p.Forced.Has(pod.UID)
 }
 
 func (p *planner) mayForce(pod *corev1.Pod) bool {
@@ -266,11 +273,11 @@ func (p *planner) try(step Step) *Blocker {
 	case h.sending || h.outdated != "" && h.outdated == pod.ResourceVersion:
 	case len(p.Steps) > 0 && p.Steps[len(p.Steps)-1].Pod == pod:
 	case !p.clock.reached(h.tries[step.Op].notBefore):
-	case step.budget != nil && (step.budget.busy || p.claimed.Has(step.budget)):
+	case step.budget != nil && (step.budget.busy || p.spent.Has(step.budget)):
 	default:
 		step.Grace = p.grace(pod)
 		p.Steps = append(p.Steps, step)
-		p.claimed.Insert(step.budget)
+		p.spent.Insert(step.budget)
 	}
 	return p.History.failure(step)
 }

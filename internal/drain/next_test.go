@@ -16,6 +16,7 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/state"
 )
 
@@ -24,8 +25,10 @@ type node struct{ drain.State }
 
 func newNode(options v1alpha1.DrainOptions, pods ...*corev1.Pod) *node {
 	terms := drain.NewTerms([]v1alpha1.DrainRequest{granted(epoch, options)})
+	// Timeouts count from the end of the second that is stored.
+	stored := &v1alpha1.NodeDrain{Spec: v1alpha1.NodeDrainSpec{Requests: []v1alpha1.DrainRequest{granted(epoch.Add(-time.Second), options)}}}
 	return &node{drain.State{
-		Now: epoch, Terms: terms, Classifier: &drain.Classifier{Options: terms.Options},
+		Now: epoch, Terms: terms, Deadlines: lifecycle.Deadlines(stored, epoch), Classifier: &drain.Classifier{Options: terms.Options},
 		Pods: pods, Budgets: drain.NewBudgets(), History: &drain.History{},
 	}}
 }
@@ -184,8 +187,24 @@ func TestTimeouts(t *testing.T) {
 
 func TestOnlyTheNamedPodIsForced(t *testing.T) {
 	n := newNode(defaults, newPod("db", "0"), newPod("db", "1")).under(newPDB("db", 1, 2, 3))
-	n.Forced = sets.New("shop/db-1")
+	n.Forced = sets.New(n.Pods[1].UID)
 	NewWithT(t).Expect(n.plan().Steps).To(ConsistOf(step(drain.OpForce, "db-1")))
+	n.Pods[1].UID = "a later db-1"
+	NewWithT(t).Expect(n.plan().Steps).To(BeEmpty())
+}
+
+func TestAPodThatLandsLateGetsAWholeTimeout(t *testing.T) {
+	landed := metav1.NewTime(epoch.Add(time.Hour))
+	for name, land := range map[string]podEdit{
+		"created": func(p *corev1.Pod) { p.CreationTimestamp = landed },
+		"scheduled": func(p *corev1.Pod) {
+			p.Status.Conditions = append(p.Status.Conditions, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: landed})
+		},
+	} {
+		g, n := NewWithT(t), newNode(v1alpha1.DrainOptions{Timeout: "1m", OnTimeout: "Force"}, newPod("db", "0", land)).under(newPDB("db", 1, 2, 3))
+		g.Expect(n.after(time.Hour+time.Minute).plan().Steps).To(BeEmpty(), name)
+		g.Expect(n.after(time.Second).plan().Steps).To(ConsistOf(step(drain.OpForce, "db-0")), name)
+	}
 }
 
 func TestTheLoadBalancerDelayHoldsEvenAnEmptyNode(t *testing.T) {

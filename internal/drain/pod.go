@@ -21,7 +21,7 @@ func Strip(pod *corev1.Pod) *corev1.Pod {
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
 			Labels: pod.Labels, OwnerReferences: pod.OwnerReferences, Finalizers: pod.Finalizers,
-			DeletionTimestamp: pod.DeletionTimestamp, DeletionGracePeriodSeconds: pod.DeletionGracePeriodSeconds,
+			CreationTimestamp: pod.CreationTimestamp, DeletionTimestamp: pod.DeletionTimestamp, DeletionGracePeriodSeconds: pod.DeletionGracePeriodSeconds,
 		},
 		Spec:   corev1.PodSpec{NodeName: pod.Spec.NodeName, TerminationGracePeriodSeconds: pod.Spec.TerminationGracePeriodSeconds},
 		Status: corev1.PodStatus{Phase: pod.Status.Phase},
@@ -32,12 +32,12 @@ func Strip(pod *corev1.Pod) *corev1.Pod {
 		}
 	}
 	for _, v := range pod.Spec.Volumes {
-		if v.EmptyDir != nil || v.PersistentVolumeClaim != nil || isInlineDisk(v) {
+		if v.EmptyDir != nil || v.PersistentVolumeClaim != nil || v.Ephemeral != nil || isInlineDisk(v) {
 			out.Spec.Volumes = append(out.Spec.Volumes, v)
 		}
 	}
 	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodReady || c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
+		if c.Type == corev1.PodReady || c.Type == corev1.PodScheduled {
 			out.Status.Conditions = append(out.Status.Conditions, c)
 		}
 	}

@@ -56,29 +56,3 @@ func TestOnlyADeletedMachineLosesPodsByDefault(t *testing.T) {
 		})
 	}
 }
-
-func TestTermsForceAndStopOnlyWhenAllAgree(t *testing.T) {
-	after := func(start time.Duration, timeout v1alpha1.Duration, then v1alpha1.TimeoutAction) v1alpha1.DrainRequest {
-		return granted(epoch.Add(start), v1alpha1.DrainOptions{Timeout: timeout, OnTimeout: then})
-	}
-	machine := after(0, "1m", "GiveUp")
-	machine.Kind = v1alpha1.RequestMachine
-	for name, tc := range map[string]struct {
-		requests    []v1alpha1.DrainRequest
-		force, stop time.Time
-	}{
-		"none":                     {},
-		"the later of two Forces":  {requests: []v1alpha1.DrainRequest{after(0, "10m", "Force"), after(time.Hour, "1m", "Force")}, force: epoch.Add(61 * time.Minute)},
-		"Force and Wait":           {requests: []v1alpha1.DrainRequest{after(0, "1m", "Force"), after(0, "1m", "")}},
-		"Force without a timeout":  {requests: []v1alpha1.DrainRequest{after(0, "1m", "Force"), after(0, "", "Force")}},
-		"a timeout of 0s":          {requests: []v1alpha1.DrainRequest{after(0, "0s", "Force")}},
-		"GiveUp":                   {requests: []v1alpha1.DrainRequest{after(0, "1m", "GiveUp"), {Action: v1alpha1.ActionCordon}}, stop: epoch.Add(time.Minute)},
-		"GiveUp and Force":         {requests: []v1alpha1.DrainRequest{after(0, "1m", "GiveUp"), after(0, "1m", "Force")}},
-		"a Machine never gives up": {requests: []v1alpha1.DrainRequest{machine}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			terms := drain.NewTerms(tc.requests)
-			NewWithT(t).Expect([]time.Time{terms.ForceAt, terms.StopAt}).To(Equal([]time.Time{tc.force, tc.stop}))
-		})
-	}
-}

@@ -34,7 +34,7 @@ func ReplaceConditions(current []metav1.Condition, generation int64, wanted ...m
 	return merge(current, generation, wanted, func(string) bool { return true })
 }
 
-// MergeConditions is Replace for an object of Cluster API's: conditions that are not drydock's stay as they are.
+// MergeConditions is ReplaceConditions for an object of Cluster API's: conditions that are not drydock's stay as they are.
 func MergeConditions(current []metav1.Condition, generation int64, wanted ...metav1.Condition) []metav1.Condition {
 	return merge(current, generation, wanted, IsOurCondition)
 }

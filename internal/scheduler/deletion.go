@@ -1,239 +1,206 @@
 package scheduler
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/utils/ptr"
+	"k8s.io/apimachinery/pkg/api/equality"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
+	"github.com/capi-drydock/drydock/internal/scheduler/budget"
+	"github.com/capi-drydock/drydock/internal/scheduler/hold"
 	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
-	"github.com/capi-drydock/drydock/internal/scheduler/policy"
-	"github.com/capi-drydock/drydock/internal/text"
 )
 
 // remediationGrace is how long Cluster API gets to remove a failed Machine of an old MachineSet by
 // itself, before a deleting sibling is taken to be in its way.
 const remediationGrace = 15 * time.Second
 
-// deletion is where a deleting Machine stands. At most one of skip, held and waitingFor is set; with
-// none, it has a claim on its node.
+// deletion is a deleting Machine, and the gate's decision on it.
 type deletion struct {
 	*inventory.Machine
-	// preDrain and preTerminate are whether it still has each hook.
-	preDrain, preTerminate bool
+	// node is nil if it has none.
+	node *node
+	// maintenances have its node out of service.
+	maintenances []v1alpha1.ActiveMaintenance
 
-	// skip is why it goes without a drain by drydock.
-	skip *v1alpha1.Wait
-	// held is whether the cluster's hold keeps it.
-	held bool
-	// inTheWay is whether a failed Machine of its MachineDeployment cannot be replaced until it is gone.
-	inTheWay bool
-	// waitingFor is what else keeps it from asking for its drain.
-	waitingFor *v1alpha1.Wait
+	facts    lifecycle.Machine
+	decision lifecycle.Decision
+	// request is set if the decision Requests and there is a node.
+	request *request
+}
 
-	claim *claim
+// gateMachines takes each deleting Machine through the gate, the oldest first, and puts the requests of those
+// that drain on their nodes.
+func gateMachines(inv *inventory.Inventory, nodes nodeSet, h hold.Hold, active []v1alpha1.ActiveMaintenance, s *scope, c *clock) []*deletion {
+	var all []*deletion
+	byMachine := map[*inventory.Machine]*deletion{}
+	for _, m := range inv.Machines {
+		if m.Deleting() {
+			d := &deletion{Machine: m, node: nodes.of(m), maintenances: maintenancesOf(m, nodes.of(m), active, s)}
+			d.facts = gateFacts(d, inv, h, s, c)
+			d.gate(c)
+			all, byMachine[m] = append(all, d), d
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *deletion) int { return a.DeletionTimestamp.Compare(b.DeletionTimestamp.Time) })
+	// So far each was decided as if it had to wait for the others. Now they take their turns.
+	for _, d := range all {
+		d.facts.BlocksRepair = s.isObserved() && d.blocksRepair(byMachine, c)
+		if d.ControlPlane {
+			ahead := slices.DeleteFunc(nodes.controlPlane().out(), func(name string) bool { return name == d.facts.NodeName })
+			d.facts.ControlPlane.HasTurn, d.facts.ControlPlane.Ahead = len(ahead) == 0, ahead
+		}
+		d.gate(c)
+		c.wakeAt(d.decision.TimeoutAt)
+		if d.decision.Requests && d.node != nil {
+			d.requestNode(s, c)
+		}
+	}
+	return all
+}
+
+// gate decides, and tells the node's state machine whether the Machine is leaving.
+func (d *deletion) gate(c *clock) {
+	d.decision = lifecycle.Gate(d.facts, c.now)
+	d.advanceNode(c)
+}
+
+func (d *deletion) advanceNode(c *clock) {
+	if d.node == nil {
+		return
+	}
+	switch {
+	case d.DeletionStep() == clusterv1.MachineDeletingDrainingNodeReason:
+		d.node.facts.Machine = lifecycle.MachineDraining
+	case d.leaving():
+		d.node.facts.Machine = lifecycle.MachineLeaving
+	default:
+		d.node.facts.Machine = lifecycle.MachineWaiting
+	}
+	d.node.advance(c)
 }
 
 // leaving reports whether nothing of drydock's keeps the Machine's node in service any more.
 func (d *deletion) leaving() bool {
-	return !d.preDrain || d.skip != nil || d.claim != nil && d.claim.Action == v1alpha1.ActionDrain
+	return !d.decision.Hooks.PreDrain || !d.facts.DrainStartedAt.IsZero() || d.request != nil && !d.request.waits()
 }
 
-// gatherDeletions decides, for each deleting Machine, whether it asks for a drain.
-func (p *pass) gatherDeletions() {
-	p.deletions = map[string]*deletion{}
-	var all []*deletion
-	for _, m := range p.inv.Machines {
-		if m.Deleting() {
-			d := &deletion{Machine: m, preDrain: has(m, v1alpha1.PreDrainHookAnnotation), preTerminate: has(m, v1alpha1.PreTerminateHookAnnotation)}
-			p.deletions[m.Name] = d
-			all = append(all, d)
-		}
+func (d *deletion) requestNode(s *scope, c *clock) {
+	d.request = d.node.add(d, d.requestSpec(s, c), v1alpha1.ActionDrain, c)
+	if !d.facts.Hooks.PreDrain && s.isObserved() && !annotations.HasPaused(d) {
+		// Someone took the hook off, so Cluster API is draining the node already.
+		d.request.grant(v1alpha1.ActionDrain, nil, c)
 	}
-	slices.SortStableFunc(all, func(a, b *deletion) int { return a.DeletionTimestamp.Compare(b.DeletionTimestamp.Time) })
-
-	for _, d := range all {
-		d.skip = p.noDrainNeeded(d)
-		d.held = d.skip == nil && d.preDrain && p.startedAt(d).IsZero() && p.holds(d.Machine)
-	}
-	for _, d := range all {
-		d.inTheWay = p.blocksRemediation(d)
-		d.held = d.held && !d.inTheWay
-		if d.skip == nil {
-			p.advance(d)
-		}
-	}
+	d.advanceNode(c)
 }
 
-func (p *pass) advance(d *deletion) {
-	started := !p.startedAt(d).IsZero()
-	others := otherPreDrainHooks(d.Machine)
-	switch {
-	case annotations.HasPaused(d) || !d.preDrain && !d.preTerminate:
-		// Its node stays out until the Machine is gone.
-		if started {
-			p.claimForMachine(d)
-		}
-	case p.timedOut(d):
-		d.held, d.skip = false, timedOut()
-		// The request has the only record of the start, until the Machine says that it has timed out.
-		if started && !has(d.Machine, clusterv1.ExcludeNodeDrainingAnnotation) {
-			p.claimForMachine(d)
-		}
-	case d.held:
-	case len(others) > 0 && !started:
-		// Their owners count on running before any drain.
-		d.waitingFor = kube.Wait(v1alpha1.WaitingForHookReason, "the drain starts when other owners' pre-drain hooks are gone: "+text.List(others, 3))
-	case has(d.Machine, clusterv1.ExcludeNodeDrainingAnnotation):
-		p.advanceExcluded(d)
-	case d.Node == nil:
-		d.waitingFor = p.notObserved()
-	default:
-		p.claimForMachine(d)
+// requestSpec returns the Machine's request with what it has been granted so far. Any change of it voids the
+// NodeDrain's last word, and has the node's pods read live once more.
+func (d *deletion) requestSpec(s *scope, c *clock) v1alpha1.DrainRequest {
+	spec := d.node.lastRequest(v1alpha1.RequestMachine, d.Name)
+	spec.Drain = s.rules.DrainOptions(v1alpha1.DrainOptions{})
+	spec.Drain.OnTimeout = lifecycle.OnTimeout(&spec)
+	if spec.QueuedAt.IsZero() {
+		spec.QueuedAt, spec.Hook = c.stamp(), v1alpha1.HookPreDrain
 	}
-}
-
-// advanceExcluded lets a Machine go undrained, as its annotation asks. It takes no place in a budget, but
-// a control-plane node still waits for the others.
-func (p *pass) advanceExcluded(d *deletion) {
-	if d.Annotations[clusterv1.ExcludeNodeDrainingAnnotation] == v1alpha1.OwnerValue {
-		d.skip = timedOut()
-		return
-	}
-	if d.ControlPlane && d.preDrain && p.startedAt(d).IsZero() && !p.unhealthy(d.Machine) {
-		if out := slices.DeleteFunc(p.controlPlaneOut(), func(name string) bool { return name == d.Status.NodeRef.Name }); len(out) > 0 {
-			d.waitingFor = kube.Wait(v1alpha1.ControlPlaneReason, oneControlPlaneNode+": "+text.List(out, 3))
-			return
-		}
-	}
-	d.skip = kube.Wait(v1alpha1.SkippedReason, "the Machine has the annotation "+clusterv1.ExcludeNodeDrainingAnnotation)
-}
-
-func timedOut() *v1alpha1.Wait {
-	return kube.Wait(v1alpha1.TimedOutReason, "the Machine's nodeDrainTimeoutSeconds has passed")
-}
-
-func (p *pass) claimForMachine(d *deletion) {
-	options := p.rules.DrainOptions(v1alpha1.DrainOptions{})
-	if options.OnTimeout == v1alpha1.TimeoutGiveUp {
-		options.OnTimeout = v1alpha1.TimeoutWait
-	}
-	d.claim = p.nodes[d.Node.Name].claim(v1alpha1.RequestMachine, d.Name, v1alpha1.ActionDrain, options)
-	// No MachineSet makes or remediates a Machine while the control plane is not stable.
-	d.claim.blocksRepair = d.ControlPlane || d.inTheWay
-	if d.claim.QueuedAt.IsZero() {
-		d.claim.QueuedAt, d.claim.Hook = *p.stamp(), v1alpha1.HookPreDrain
-	}
-	// The changed spec voids the NodeDrain's last word, which may be from before drydock was down.
 	if d.DeletionStep() == clusterv1.MachineDeletingWaitingForPreTerminateHookReason {
-		d.claim.Hook = v1alpha1.HookPreTerminate
+		spec.Hook = v1alpha1.HookPreTerminate
+		// What was found before a restart or an outage is no reason to destroy the machine now.
+		if since := s.observed.LastTransitionTime.Rfc3339Copy(); s.isObserved() && spec.QueuedAt.Before(&since) {
+			spec.QueuedAt = since
+		}
 	}
+	return spec
 }
 
-// noDrainNeeded returns why Cluster API itself would not drain a Machine, or nil.
-func (p *pass) noDrainNeeded(d *deletion) *v1alpha1.Wait {
-	infrastructure := meta.FindStatusCondition(d.Status.Conditions, clusterv1.MachineInfrastructureReadyCondition)
-	switch {
-	case !p.enforced:
-		return kube.Wait(v1alpha1.SkippedReason, "drydock does not manage the Machine's drain")
-	case !d.Status.NodeRef.IsDefined():
-		return kube.Wait(v1alpha1.SkippedReason, "the Machine never had a Node")
-	case p.observed && !d.Node.Exists():
-		return kube.Wait(v1alpha1.NodeGoneReason, fmt.Sprintf("Node %s is gone", d.Status.NodeRef.Name))
-	case d.preDrain && d.DeletionStep() == clusterv1.MachineDeletingWaitingForPreTerminateHookReason:
-		return kube.Wait(v1alpha1.SkippedReason, "Cluster API skipped the drain, because the control plane is going or gone")
-	case infrastructure != nil && infrastructure.Reason == clusterv1.MachineInfrastructureDeletedReason:
-		return kube.Wait(v1alpha1.SkippedReason, "the Machine's infrastructure is gone")
-	default:
-		return nil
+// drainedAt returns the hook at which the node has been found empty under the Machine's present request, or "".
+func (d *deletion) drainedAt(s *scope, c *clock) v1alpha1.MachineHook {
+	if d.node == nil || d.node.facts.Drain == nil || !d.node.facts.Drain.IsDrained() {
+		return ""
 	}
+	spec := d.requestSpec(s, c)
+	if spec.Action != v1alpha1.ActionDrain || !equality.Semantic.DeepEqual(d.node.previous().Request(spec.Kind, spec.Name), &spec) {
+		return ""
+	}
+	return spec.Hook
 }
 
-// startedAt returns when drydock began to drain a Machine's node for it, or zero.
-func (p *pass) startedAt(d *deletion) time.Time {
-	if d.Node == nil {
-		return time.Time{}
-	}
-	n := p.nodes[d.Node.Name]
-	if r := n.previous.Request(v1alpha1.RequestMachine, d.Name); r != nil && r.StartedAt != nil {
-		return r.StartedAt.Time
-	}
-	// The NodeDrain was deleted by hand while drydock was down, and no maintenance explains the marks.
-	if n.drain == nil && len(n.claims) == 0 && n.marks.StartedAt != nil && !n.marks.StartedAt.Before(d.DeletionTimestamp) {
-		return n.marks.StartedAt.Time
-	}
-	return time.Time{}
-}
-
-// timedOut reports whether a Machine's nodeDrainTimeoutSeconds has passed. It runs from the start of the
-// drain and, as in Cluster API, while the cluster cannot be reached; not while the Machine queues or is
-// held for another reason.
-func (p *pass) timedOut(d *deletion) bool {
-	timeout := time.Duration(ptr.Deref(d.Spec.Deletion.NodeDrainTimeoutSeconds, 0)) * time.Second
-	start := p.startedAt(d)
-	if d.Status.Deletion != nil {
-		start = policy.Earlier(start, d.Status.Deletion.NodeDrainStartTime.Time)
-	}
-	onlyUnobserved := !p.observed && (!d.held || p.hold.Reason == v1alpha1.NotObservedReason) && len(otherPreDrainHooks(d.Machine)) == 0
-	if start.IsZero() && onlyUnobserved {
-		start = slices.MaxFunc([]time.Time{d.DeletionTimestamp.Time, p.Observed.LastTransitionTime.Time}, time.Time.Compare)
-	}
-	return timeout > 0 && !start.IsZero() && p.passed(start.Add(timeout))
-}
-
-// holds reports whether the cluster's hold applies to a deleting Machine: a healthy worker that a
-// rollout is replacing.
-func (p *pass) holds(m *inventory.Machine) bool {
-	return p.hold.Held() && m.Outdated && !m.ControlPlane && m.Owner.Kind != inventory.KindPool && !m.Owner.Deleting &&
-		!p.unhealthy(m) && !has(m, clusterv1.DeleteMachineAnnotation) && !p.overridden(m)
-}
-
-// unhealthy looks at the node too, because a Machine that is already deleting is never marked for
-// remediation.
-func (p *pass) unhealthy(m *inventory.Machine) bool {
-	return m.Failed() != nil || annotations.HasRemediateMachine(m) || p.observed && !m.Node.Ready()
-}
-
-// blocksRemediation reports whether a waiting Machine keeps a failed one from being replaced. Old MachineSets
-// are not remediated: their failed Machines go with the rollout, which waits for the deleting one. That is
-// said of one Machine of a MachineDeployment at a time.
-func (p *pass) blocksRemediation(d *deletion) bool {
-	if !p.observed || !d.Outdated || d.Owner.Parent == nil {
+// blocksRepair reports whether a waiting Machine keeps a failed one from being replaced. Old MachineSets are
+// not remediated: their failed Machines go with the rollout, which waits for the deleting one. That is said
+// of one Machine of a MachineDeployment at a time.
+func (d *deletion) blocksRepair(deletions map[*inventory.Machine]*deletion, c *clock) bool {
+	if !d.Outdated || d.Owner == nil || d.Owner.Parent == nil {
 		return false
 	}
 	failed := false
 	for _, sibling := range d.Owner.Parent.Machines {
-		if other := p.deletions[sibling.Name]; other != nil {
-			goes := other.inTheWay || other.leaving() || p.unhealthy(sibling) || !p.startedAt(other).IsZero()
-			if other != d && (goes || d.held && !other.held) {
+		switch other := deletions[sibling]; {
+		case other == d || sibling.Detached:
+		case other != nil:
+			isAhead := d.decision.Cause == lifecycle.ClusterHeld && other.decision.Cause != lifecycle.ClusterHeld
+			if other.facts.BlocksRepair || other.leaving() || other.facts.Unhealthy() || isAhead {
 				return false
 			}
-		} else if c := sibling.Failed(); c != nil && sibling.Outdated && !annotations.HasSkipRemediation(sibling) {
-			failed = p.passed(c.LastTransitionTime.Add(remediationGrace)) || failed
+		case sibling.Outdated && !annotations.HasSkipRemediation(sibling):
+			if since, awaits := sibling.AwaitsRemediation(); awaits && c.passed(since.Add(remediationGrace)) {
+				failed = true
+			}
 		}
 	}
 	return failed
 }
 
-func otherPreDrainHooks(m *inventory.Machine) []string {
-	var hooks []string
-	for key := range m.Annotations {
-		if strings.HasPrefix(key, clusterv1.PreDrainDeleteHookAnnotationPrefix) && key != v1alpha1.PreDrainHookAnnotation {
-			hooks = append(hooks, key)
-		}
+// rank puts control-plane Machines first, because their control plane can neither scale nor heal until they
+// are gone. Those go by age, which is the order that KubeadmControlPlane insists on. Next come the Machines
+// that maxUnavailable does not stop, so that they are counted before a request that it does.
+func (d *deletion) rank(n *node) int {
+	switch {
+	case n.ControlPlane:
+		return rankControlPlane
+	case d.decision.Blocks.Has(lifecycle.Repair) || d.exemption(n) != "":
+		return rankUnstoppable
+	default:
+		return rankOrdinary
 	}
-	slices.Sort(hooks)
-	return hooks
 }
 
-func has(m *inventory.Machine, annotation string) bool {
-	_, found := m.Annotations[annotation]
-	return found
+func (d *deletion) askedAt() time.Time { return d.DeletionTimestamp.Time }
+
+// obstacle stops a Machine whose node a maintenance has been granted since the gate was asked.
+func (d *deletion) obstacle(r *request) *v1alpha1.Wait {
+	if r.node.life.InMaintenance && !d.facts.Overridden {
+		return kube.Wait(v1alpha1.HeldReason, "the Machine is kept, because a maintenance has just taken its node")
+	}
+	return nil
+}
+
+func (d *deletion) exemption(n *node) v1alpha1.Exemption {
+	switch remaining, known := lifecycle.RemainingPods(n.facts.Drain); {
+	case d.facts.Unhealthy():
+		return v1alpha1.ExemptUnhealthy
+	case known && remaining == 0:
+		return v1alpha1.ExemptEmpty
+	default:
+		return ""
+	}
+}
+
+func (d *deletion) limits(r *request, all *limits) []*budget.Limit {
+	var applying []*budget.Limit
+	exemption := d.exemption(r.node)
+	if r.node.ControlPlane && exemption != v1alpha1.ExemptUnhealthy {
+		applying = append(applying, all.controlPlaneInService)
+	}
+	for _, limit := range all.policies[r.node.Name] {
+		// A failed Machine fills maxUnavailable, and must not keep the one that blocks its repair waiting.
+		if exemption == "" && (limit.Kind != budget.Unavailable || !d.decision.Blocks.Has(lifecycle.Repair)) {
+			applying = append(applying, limit)
+		}
+	}
+	return applying
 }

@@ -62,7 +62,7 @@ func TestWhatAHoldKeeps(t *testing.T) {
 			g.Expect(w.reason("a0", v1alpha1.CAPIDrainedCondition)).To(Equal(tc.want))
 			g.Expect(w.has("a0", v1alpha1.PreDrainHookAnnotation)).To(Equal(!tc.released))
 			g.Expect(w.has("a0", v1alpha1.PreTerminateHookAnnotation)).To(Equal(!tc.released))
-			g.Expect(w.Drains["a0"] != nil).To(Equal(tc.want == "Draining"), "a held Machine has no place in the queue")
+			g.Expect(w.Drains["a0"] != nil).To(Equal(tc.want == "Draining"), "a held Machine has no slot in the queue")
 		})
 	}
 }
@@ -107,7 +107,7 @@ func TestADeletionFromStartToEnd(t *testing.T) {
 	g.Expect(w.Drains).To(BeEmpty())
 }
 
-func TestUnhealthyAndEmptyNodesNeedNoPlace(t *testing.T) {
+func TestUnhealthyAndEmptyNodesNeedNoSlot(t *testing.T) {
 	g := NewWithT(t)
 	w := newWorld(map[string]int{"a": 5})
 	w.delete("a0", "a1", "a2", "a3")
@@ -128,7 +128,7 @@ func TestUnhealthyAndEmptyNodesNeedNoPlace(t *testing.T) {
 func TestANodeThatGoesRegardlessIsCountedBeforeOneThatAsks(t *testing.T) {
 	w := newWorld(map[string]int{"a": 3})
 	w.rules().Budgets = []v1alpha1.Budget{{MaxUnavailable: amount("1"), MaxDraining: amount("3")}}
-	// Its node is Ready again, and so takes no place until it is granted.
+	// Its node is Ready again, and so takes no slot until it is granted.
 	w.setCondition("a1", clusterv1.MachineHealthCheckSucceededCondition, metav1.ConditionFalse, "Failed")
 	w.setCondition("a1", clusterv1.MachineOwnerRemediatedCondition, metav1.ConditionFalse, "Waiting")
 	w.delete("a0", "a1")
@@ -246,8 +246,8 @@ func TestControlPlaneMachines(t *testing.T) {
 		change func(*world)
 		want   []string
 	}{
-		"are not held":             {func(w *world) { w.Cluster.Annotations[v1alpha1.HoldAnnotation] = "" }, nodes("cp1")},
-		"go one at a time, by age": {func(w *world) { w.Now = w.Now.Add(time.Second); w.delete("cp0") }, nodes("cp1")},
+		"are not held where the version is not known":                         {func(w *world) { w.Cluster.Annotations[v1alpha1.HoldAnnotation] = "" }, nodes("cp1")},
+		"go one at a time, by age":                                            {func(w *world) { w.Now = w.Now.Add(time.Second); w.delete("cp0") }, nodes("cp1")},
 		"do not wait for an unready one, which they keep from being repaired": {func(w *world) { w.setReady("cp0", false) }, nodes("cp1")},
 		"do not wait for a younger, failed deletion":                          {func(w *world) { w.Now = w.Now.Add(time.Second); w.fail("cp0"); w.delete("cp0") }, nodes("cp0", "cp1")},
 		"wait for one that Cluster API is removing unasked": {

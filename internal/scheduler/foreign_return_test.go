@@ -43,8 +43,8 @@ func TestANodeReturnsFromAnotherToolsMaintenance(t *testing.T) {
 			})
 			g := NewWithT(t)
 			g.Expect(out.Drains["n"].ReturningSince != nil).To(Equal(tc.returning))
-			g.Expect(out.Verdicts.Machines["m"].Shield).To(Equal(tc.returning))
-			g.Expect(out.Verdicts.Nodes["n"].Shield).To(Equal(tc.returning))
+			g.Expect(out.Desired.Machines["m"].Shield).To(Equal(tc.returning))
+			g.Expect(out.Desired.Nodes["n"].Shield).To(Equal(tc.returning))
 		})
 	}
 }

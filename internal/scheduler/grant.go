@@ -8,8 +8,9 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/scheduler/budget"
-	"github.com/capi-drydock/drydock/internal/text"
+	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
 )
 
 const (
@@ -17,158 +18,124 @@ const (
 	// taint must not stop every drain.
 	taintTimeout = 30 * time.Second
 
-	// Of each maintenance's waiting nodes, so many say which limit they wait for, and so many who holds its
-	// places. Both change with every drain, and saying so on all would make writes quadratic.
+	// Of each maintenance's waiting nodes, so many say which limit they wait for, and so many who has its
+	// slots. Both change with every drain, and saying so on all would make writes quadratic.
 	explainLimit   = 10
 	explainHolders = 3
 )
 
-// granter hands out places, one claim at a time.
-type granter struct {
-	*pass
-	limits    limits
-	queue     budget.Queue
-	untainted []string
-	refused   map[*maintenance]int
-}
+// The ranks of requests in the queue.
+const (
+	rankControlPlane = iota
+	rankUnstoppable
+	rankOrdinary
+)
 
-// grant goes through the waiting claims in their order of arrival.
-func (p *pass) grant() {
-	var waiting []*claim
-	for _, n := range p.nodes {
-		for _, c := range n.claims {
-			if c.Action != c.wants {
-				waiting = append(waiting, c)
-			}
-		}
-	}
+// grant goes through the waiting requests in turn, and grants each what it wants or says what it waits for.
+func grant(nodes nodeSet, maintenances []*maintenance, inv *inventory.Inventory, s *scope, c *clock) {
+	waiting := queueOf(nodes)
 	if len(waiting) == 0 {
 		return
 	}
-	g := &granter{pass: p, limits: p.newLimits(), untainted: p.untainted(), refused: map[*maintenance]int{}}
-	slices.SortFunc(waiting, g.byTurn)
-	for _, m := range p.maintenances {
-		m.stopped = p.stops(m)
-	}
-	for _, c := range waiting {
-		// An earlier claim may have taken the node out for this one too.
-		if c.Action == c.wants {
+	limits, untainted := newLimits(nodes, maintenances, inv, s.rules.Budgets()), untainted(nodes, s)
+	var queue budget.Queue
+	refusals := refusals{}
+	for _, r := range waiting {
+		// An earlier request may have taken the node out for this one too.
+		if !r.waits() {
 			continue
 		}
-		if c.waitingFor = g.admit(c); c.waitingFor == nil {
-			c.Action, c.node.returningSince = c.wants, nil
-			p.share(c.node, c.node.action(), nil)
-			g.limits.note(p, c.node)
+		if r.waitingFor = obstacle(r, untainted, s, c); r.waitingFor != nil {
+			continue
+		}
+		if limit := queue.Admit(budget.Request{Node: r.node.Name, QueuedAt: r.spec().QueuedAt.Time, Limits: r.by.limits(r, limits)}); limit != nil {
+			r.waitingFor = refusals.explain(r, limit)
+			continue
+		}
+		r.admit(c)
+		limits.count(r.node)
+	}
+}
+
+func queueOf(nodes nodeSet) []*request {
+	var waiting []*request
+	for _, n := range nodes {
+		for _, r := range n.requests {
+			if r.waits() {
+				waiting = append(waiting, r)
+			}
 		}
 	}
+	slices.SortFunc(waiting, func(a, b *request) int {
+		if a.by == b.by && a.spec().QueuedAt.Equal(&b.spec().QueuedAt) {
+			return cmp.Compare(a.position, b.position)
+		}
+		x, y := a.spec(), b.spec()
+		return cmp.Or(cmp.Compare(a.by.rank(a.node), b.by.rank(b.node)), x.QueuedAt.Compare(y.QueuedAt.Time),
+			a.by.askedAt().Compare(b.by.askedAt()), cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.Name, y.Name))
+	})
+	return waiting
 }
 
-func (g *granter) byTurn(a, b *claim) int {
-	return cmp.Or(cmp.Compare(g.class(a), g.class(b)), a.QueuedAt.Compare(b.QueuedAt.Time), a.askedAt().Compare(b.askedAt()),
-		cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.position, b.position))
-}
-
-// class puts control-plane Machines first, because their control plane can neither scale nor heal until
-// they are gone. Those go by age, which is the order that KubeadmControlPlane insists on. Next come the
-// Machines that maxUnavailable does not stop, so that they are counted before a claim that it does.
-func (g *granter) class(c *claim) int {
-	switch {
-	case c.maintenance == nil && c.node.ControlPlane:
-		return 0
-	case c.blocksRepair || g.exemption(c) != "":
-		return 1
-	default:
-		return 2
+// obstacle returns what keeps a request from asking the budgets, or nil.
+func obstacle(r *request, untainted []string, s *scope, c *clock) *v1alpha1.Wait {
+	if wait := suspension(r.node, s); wait != nil {
+		return wait
 	}
-}
-
-func (c *claim) askedAt() time.Time {
-	if c.maintenance != nil {
-		return c.maintenance.record.StartedAt.Time
+	if wait := r.by.obstacle(r); wait != nil {
+		return wait
 	}
-	return c.node.Machine.DeletionTimestamp.Time
-}
-
-// admit takes the places that a claim needs, or returns what it waits for.
-func (g *granter) admit(c *claim) *v1alpha1.Wait {
-	n := c.node
-	switch {
-	case !g.observed:
-		return g.notObserved()
-	case n.paused():
-		return machinePaused(n)
-	case c.maintenance != nil && c.maintenance.stopped != nil:
-		return c.maintenance.stopped
-	case c.maintenance == nil && !g.deletions[c.Name].preDrain:
-		// Someone took the hook off, so Cluster API is draining the node already.
-		return nil
-	}
-
-	exemption := g.exemption(c)
-	if exemption == "" && c.wants == v1alpha1.ActionDrain && g.waitsForTaints(c) {
+	if r.wants == v1alpha1.ActionDrain && slices.ContainsFunc(untainted, func(name string) bool { return name != r.node.Name }) &&
+		r.by.exemption(r.node) == "" && !c.passed(r.spec().QueuedAt.Add(taintTimeout)) {
 		return kube.Wait(v1alpha1.TaintingReason, "other nodes that will go are tainted first, so that no pod moves twice")
-	}
-	limit := g.queue.Admit(budget.Claim{Node: n.Name, QueuedAt: c.QueuedAt.Time, Limits: g.limits.of(c, exemption)})
-	if limit == nil {
-		c.Exemption = exemption
-		return nil
-	}
-
-	g.refused[c.maintenance]++
-	place := g.refused[c.maintenance]
-	if c.maintenance != nil && place > explainLimit {
-		return kube.Wait(v1alpha1.QueuedReason, "queued behind other nodes of NodeMaintenance "+c.Name)
-	}
-	wait := kube.Wait(limit.Reason, limit.Message)
-	if place <= explainHolders {
-		holders := slices.DeleteFunc(limit.Holders(), func(name string) bool { return name == n.Name })
-		wait.SlotHolders = holders[:min(len(holders), 10)]
-	}
-	return wait
-}
-
-// exemption returns why a claim needs no place in the budgets, or "".
-func (g *granter) exemption(c *claim) v1alpha1.Exemption {
-	remaining, known := c.node.remaining()
-	switch {
-	case c.maintenance != nil:
-		return ""
-	case g.unhealthy(c.node.Machine):
-		return v1alpha1.ExemptUnhealthy
-	case known && remaining == 0:
-		return v1alpha1.ExemptEmpty
-	default:
-		return ""
-	}
-}
-
-func (g *granter) waitsForTaints(c *claim) bool {
-	return slices.ContainsFunc(g.untainted, func(name string) bool { return name != c.node.Name }) && !g.passed(c.QueuedAt.Add(taintTimeout))
-}
-
-// stops returns why a maintenance may start no further node, or nil.
-func (p *pass) stops(m *maintenance) *v1alpha1.Wait {
-	if p.overridden(m) {
-		return nil
-	}
-	wayOut := fmt.Sprintf("; %s on NodeMaintenance %s overrides that", v1alpha1.SkipHoldUntilAnnotation, m.Name)
-	if freeze, until := p.rules.Calendars().Freeze(p.Now); freeze != "" {
-		return kube.Wait(v1alpha1.FreezeReason, freeze+" until "+text.Time(until)+wayOut)
-	}
-	if pool := p.inv.RollingPool(); pool != nil {
-		return kube.Wait(v1alpha1.UpgradeRunningReason, pool.String()+" is being rolled by its provider, which cannot be held"+wayOut)
-	}
-	// A control plane that waits for a maintenance is not running, and waiting for it would never end.
-	if p.inv.ControlPlaneRolling() && !slices.ContainsFunc(p.controlPlaneNodes(), (*node).outForMaintenance) {
-		return kube.Wait(v1alpha1.UpgradeRunningReason, p.inv.ControlPlane.String()+" is being upgraded or rolled, which cannot be held"+wayOut)
 	}
 	return nil
 }
 
-func (p *pass) notObserved() *v1alpha1.Wait {
-	return kube.Wait(v1alpha1.NotObservedReason, fmt.Sprintf("Cluster %s is not observed: %s", p.Cluster.Name, p.Observed.Message))
+// suspension returns why a node must be left as it is, or nil.
+func suspension(n *node, s *scope) *v1alpha1.Wait {
+	switch {
+	case !s.isObserved():
+		return s.notObserved()
+	case n.paused():
+		return kube.Wait(v1alpha1.PausedReason, fmt.Sprintf("Machine %s is paused", n.Machine.Name))
+	default:
+		return nil
+	}
 }
 
-func machinePaused(n *node) *v1alpha1.Wait {
-	return kube.Wait(v1alpha1.PausedReason, fmt.Sprintf("Machine %s is paused", n.Machine.Name))
+// admit grants a request what it wants, and shares that with the node's other requests of its kind.
+func (r *request) admit(c *clock) {
+	n := r.node
+	r.grant(r.wants, nil, c)
+	r.spec().Exemption = r.by.exemption(n)
+	for _, other := range n.requests {
+		if other.spec().Kind == r.spec().Kind && other.waits() {
+			other.grant(lifecycle.GrantedTo(r.spec().Kind, n.facts.Requests), nil, c)
+		}
+	}
+	if r.spec().Kind == v1alpha1.RequestMachine {
+		n.facts.Machine = max(n.facts.Machine, lifecycle.MachineLeaving)
+	}
+	n.advance(c)
+}
+
+// refusals counts the requests that the budgets have refused: by maintenance, and under "" all Machines'.
+type refusals map[string]int
+
+func (refused refusals) explain(r *request, limit *budget.Limit) *v1alpha1.Wait {
+	var maintenance string
+	if r.spec().Kind == v1alpha1.RequestNodeMaintenance {
+		maintenance = r.spec().Name
+	}
+	refused[maintenance]++
+	if maintenance != "" && refused[maintenance] > explainLimit {
+		return kube.Wait(v1alpha1.QueuedReason, "queued behind other nodes of NodeMaintenance "+maintenance)
+	}
+	wait := kube.Wait(limit.Kind.Reason(), limit.Message)
+	if refused[maintenance] <= explainHolders {
+		holders := slices.DeleteFunc(limit.Holders(), func(name string) bool { return name == r.node.Name })
+		wait.SlotHolders = holders[:min(len(holders), 10)]
+	}
+	return wait
 }

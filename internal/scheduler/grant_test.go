@@ -51,7 +51,7 @@ func TestWhoGoesFirst(t *testing.T) {
 		"a request never loosens": {
 			edit: func(m *v1alpha1.NodeMaintenance) { m.Spec.MaxDraining = amount("6") }, ask: workers, want: nodes("a0", "a1"), lastWaitsFor: "MaxDraining",
 		},
-		"Cordon needs no place": {edit: func(m *v1alpha1.NodeMaintenance) { m.Spec.Stage = v1alpha1.StageCordon }, ask: workers, want: workers},
+		"Cordon needs no slot": {edit: func(m *v1alpha1.NodeMaintenance) { m.Spec.Stage = v1alpha1.StageCordon }, ask: workers, want: workers},
 		"an unready node counts": {
 			budgets: unavailable("2"), before: func(w *world) { w.setReady("b3", false) }, ask: workers, want: nodes("a0"), lastWaitsFor: "MaxUnavailable",
 		},
@@ -134,7 +134,7 @@ func TestNoDrainBeforeTheOthersAreTainted(t *testing.T) {
 	g.Expect(w.granted()).To(Equal(nodes("a0")), "a Node that refuses its taint does not stop the drain for good")
 }
 
-func TestAStaleStatusFreesNoPlace(t *testing.T) {
+func TestAStaleStatusFreesNoSlot(t *testing.T) {
 	g := NewWithT(t)
 	w := newWorld(map[string]int{"a": 3})
 	w.maintain("m", nodes("a0", "a1"))
@@ -241,10 +241,10 @@ func TestALongQueueIsNotRewrittenAtEachStep(t *testing.T) {
 		w.maintain("m", names)
 		w.settle()
 		for _, name := range names {
-			before := w.out.Verdicts.Nodes
+			before := w.out.Desired.Nodes
 			w.report(name, 0)
 			w.step()
-			for node, v := range w.out.Verdicts.Nodes {
+			for node, v := range w.out.Desired.Nodes {
 				if !reflect.DeepEqual(v, before[node]) {
 					total++
 				}

@@ -1,17 +1,21 @@
 package scheduler
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/scheduler/budget"
 	"github.com/capi-drydock/drydock/internal/scheduler/hold"
+	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
 	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/text"
-	"github.com/capi-drydock/drydock/internal/workload/sources"
 )
 
 // maxActive is how many of drydock's maintenances the status lists, and how many of other tools'.
@@ -22,17 +26,14 @@ type maintenance struct {
 	*v1alpha1.NodeMaintenance
 	record   state.Record
 	recorded bool
-
-	// The rest is filled in before places are granted.
-	maxDraining, maxUnavailable *budget.Limit
 	// stopped, if set, is why it starts no further node.
 	stopped *v1alpha1.Wait
 }
 
-func activeMaintenances(all []v1alpha1.NodeMaintenance) []*maintenance {
+func activeMaintenances(all []v1alpha1.NodeMaintenance, s *scope) []*maintenance {
 	var active []*maintenance
 	for i := range all {
-		if all[i].IsActive() {
+		if s.enforced && all[i].IsActive() {
 			m := &maintenance{NodeMaintenance: &all[i]}
 			m.record, m.recorded = state.ReadRecord(m.NodeMaintenance)
 			active = append(active, m)
@@ -42,38 +43,32 @@ func activeMaintenances(all []v1alpha1.NodeMaintenance) []*maintenance {
 	return active
 }
 
-// gatherMaintenance notes on each node who wants it, and lists the active maintenances.
-func (p *pass) gatherMaintenance() {
-	for _, m := range p.maintenances {
-		wanted := p.wantedBy(m)
+// requestNodes puts each maintenance's requests on its nodes, and lists the maintenances for the status.
+func requestNodes(nodes nodeSet, maintenances []*maintenance, s *scope, c *clock) []v1alpha1.ActiveMaintenance {
+	var active []v1alpha1.ActiveMaintenance
+	for _, m := range maintenances {
+		wanted, options := m.wanted(nodes), s.rules.DrainOptions(m.Spec.Drain)
 		for position, name := range wanted {
-			p.claimFor(m, name, position)
-		}
-		if len(p.out.Status.Active) < maxActive {
-			p.out.Status.Active = append(p.out.Status.Active, v1alpha1.ActiveMaintenance{
-				Source: v1alpha1.OwnSource, Name: m.Name, Nodes: count(wanted), Reason: text.Clip(m.Spec.Reason, 1024),
-			})
-		}
-	}
-	for i := range p.Maintenances {
-		if m := &p.Maintenances[i]; m.Spec.Stage == v1alpha1.StageIdle && m.DeletionTimestamp.IsZero() {
-			for _, n := range p.plannedBy(m) {
-				n.planned = true
-				n.plannedBy = append(n.plannedBy, hold.Name(v1alpha1.OwnSource, m.Name))
+			// One request of each NodeDrain is kept for the node's Machine.
+			if n := nodes[name]; n != nil && len(n.requests) < v1alpha1.MaxRequests-1 {
+				m.request(n, position, options, c)
 			}
 		}
+		if len(active) < maxActive {
+			active = append(active, v1alpha1.ActiveMaintenance{Source: v1alpha1.OwnSource, Name: m.Name, Nodes: count(wanted), Reason: text.Clip(m.Spec.Reason, 1024)})
+		}
 	}
-	p.gatherForeign()
+	return active
 }
 
-// wantedBy returns a maintenance's nodes, in order. One whose record is missing keeps what it has.
-func (p *pass) wantedBy(m *maintenance) []string {
+// wanted returns the maintenance's nodes, in order. One whose record is missing keeps what it has.
+func (m *maintenance) wanted(nodes nodeSet) []string {
 	if m.recorded {
 		return m.record.Wanted()
 	}
 	var names []string
-	for name, d := range p.Drains {
-		if d.Spec.Request(v1alpha1.RequestNodeMaintenance, m.Name) != nil {
+	for name, n := range nodes {
+		if n.previous().Request(v1alpha1.RequestNodeMaintenance, m.Name) != nil {
 			names = append(names, name)
 		}
 	}
@@ -81,35 +76,38 @@ func (p *pass) wantedBy(m *maintenance) []string {
 	return names
 }
 
-func (p *pass) claimFor(m *maintenance, name string, position int) {
-	n := p.nodes[name]
-	if n == nil {
-		return
-	}
-	previous := n.previous.Request(v1alpha1.RequestNodeMaintenance, m.Name)
+func (m *maintenance) request(n *node, position int, options v1alpha1.DrainOptions, c *clock) {
+	spec := n.lastRequest(v1alpha1.RequestNodeMaintenance, m.Name)
+	isNew := spec.QueuedAt.IsZero()
 	// A cloud controller may delete the Node of a machine that is switched off. It is still out.
-	wasOut := previous != nil && (previous.Action != v1alpha1.ActionWait || !p.observed)
-	if !n.Exists() && !wasOut {
+	if !n.Exists() && spec.Action == v1alpha1.ActionWait && (isNew || n.facts.Health == lifecycle.Gone) {
 		return
 	}
-	c := n.claim(v1alpha1.RequestNodeMaintenance, m.Name, v1alpha1.Action(m.Spec.Stage), p.rules.DrainOptions(m.Spec.Drain))
-	if c == nil {
-		return
-	}
-	c.maintenance, c.position = m, position
 	// A request from before the record is one of an earlier activation.
-	if previous == nil || m.recorded && previous.QueuedAt.Before(&m.record.StartedAt) {
-		c.StartedAt, c.QueuedAt = nil, m.record.StartedAt
-		if m.Spec.NewNodes == v1alpha1.NewNodesInclude && p.Now.After(c.QueuedAt.Time) {
-			c.QueuedAt = *p.stamp()
+	if isNew || m.recorded && spec.QueuedAt.Before(&m.record.StartedAt) {
+		spec.StartedAt, spec.QueuedAt = nil, m.record.StartedAt
+		if m.Spec.NewNodes == v1alpha1.NewNodesInclude && c.now.After(spec.QueuedAt.Time) {
+			spec.QueuedAt = c.stamp()
+		}
+	}
+	spec.Drain = options
+	n.add(m, spec, v1alpha1.Action(m.Spec.Stage), c).position = position
+}
+
+// notePlanned notes on each node the Idle maintenances that would take it.
+func notePlanned(nodes nodeSet, all []v1alpha1.NodeMaintenance) {
+	for i := range all {
+		if m := &all[i]; m.Spec.Stage == v1alpha1.StageIdle && m.DeletionTimestamp.IsZero() {
+			for _, n := range plannedBy(m, nodes) {
+				n.planned, n.plannedBy = true, append(n.plannedBy, hold.Name(v1alpha1.OwnSource, m.Name))
+			}
 		}
 	}
 }
 
-// plannedBy returns the nodes that an Idle maintenance would take.
-func (p *pass) plannedBy(m *v1alpha1.NodeMaintenance) []*node {
+func plannedBy(m *v1alpha1.NodeMaintenance, nodes nodeSet) []*node {
 	names := m.Spec.NodeNames
-	var nodes []*node
+	var planned []*node
 	switch {
 	case m.Spec.Count > 0:
 		// The choice is the dry run's.
@@ -119,56 +117,70 @@ func (p *pass) plannedBy(m *v1alpha1.NodeMaintenance) []*node {
 		}
 	case m.Spec.NodeSelector != nil:
 		selector, err := m.Spec.NodeSelector.Selector()
-		for _, n := range p.nodes {
+		for _, n := range nodes {
 			if err == nil && n.Exists() && selector.Matches(labels.Set(n.Object.Labels)) {
-				nodes = append(nodes, n)
+				planned = append(planned, n)
 			}
 		}
 	}
 	for _, name := range names {
-		if n := p.nodes[name]; n != nil {
-			nodes = append(nodes, n)
+		if n := nodes[name]; n != nil {
+			planned = append(planned, n)
 		}
 	}
-	return nodes
+	return planned
 }
 
-func (p *pass) gatherForeign() {
-	var active []v1alpha1.ActiveMaintenance
-	status := &p.out.Status
-	status.Sources = p.Foreign.APIs[:min(len(p.Foreign.APIs), maxActive)]
-	if !p.observed {
-		status.Sources = p.Previous.Sources
-		active = slices.DeleteFunc(slices.Clone(p.Previous.Active), func(a v1alpha1.ActiveMaintenance) bool { return a.Source == v1alpha1.OwnSource })
+// stopMaintenances keeps those that are not overridden from starting nodes in a freeze, and beside a
+// rollout that cannot be held.
+func stopMaintenances(maintenances []*maintenance, inv *inventory.Inventory, nodes nodeSet, deletions []*deletion, s *scope, c *clock) {
+	if len(maintenances) == 0 {
+		return
 	}
-	ignoring := p.rules
-	if !p.enforced {
-		ignoring = p.policies
+	var reason, why string
+	if freeze, until := s.rules.Calendars().Freeze(c.now); freeze != "" {
+		reason, why = v1alpha1.FreezeReason, freeze+" until "+text.Time(until)
+	} else if pool := inv.RollingPool(); pool != nil {
+		reason, why = v1alpha1.UpgradeRunningReason, pool.String()+" is being rolled by its provider, which cannot be held"
+	} else if inv.ControlPlaneRolling() && !controlPlaneWaits(nodes, deletions) {
+		reason, why = v1alpha1.UpgradeRunningReason, inv.ControlPlane.String()+" is being upgraded or rolled, which cannot be held"
 	}
-	for _, problem := range p.Foreign.Problems {
-		if !ignoring.Ignores(problem.Source) {
-			active = append(active, v1alpha1.ActiveMaintenance{Source: problem.Source, Reason: text.Clip(problem.Message, 1024)})
+	for _, m := range maintenances {
+		if reason != "" && !c.overridden(m) {
+			m.stopped = kube.Wait(reason, fmt.Sprintf("%s; %s on NodeMaintenance %s overrides that", why, v1alpha1.SkipHoldUntilAnnotation, m.Name))
 		}
 	}
-	for _, r := range p.Foreign.Requests {
-		if ignoring.Ignores(r.Source) {
-			continue
-		}
-		if r.State != sources.Planned {
-			active = append(active, v1alpha1.ActiveMaintenance{Source: r.Source, Name: r.Name, Nodes: count(r.Nodes), Reason: text.Clip(r.Reason, 1024)})
-		}
-		for _, name := range r.Nodes {
-			switch n := p.nodes[name]; {
-			case n == nil:
-			case r.State == sources.Planned:
-				n.plannedBy = append(n.plannedBy, hold.Name(r.Source, r.Name))
-			default:
-				n.foreign = append(n.foreign, hold.Name(r.Source, r.Name))
-				n.foreignDrained = n.foreignDrained || r.State == sources.Drained
-			}
-		}
+}
+
+func (*maintenance) rank(*node) int { return rankOrdinary }
+
+func (m *maintenance) askedAt() time.Time { return m.record.StartedAt.Time }
+
+func (m *maintenance) obstacle(r *request) *v1alpha1.Wait {
+	if r.node.leaving() && r.spec().Action == v1alpha1.ActionWait {
+		return kube.Wait(v1alpha1.MachineDeletingReason, fmt.Sprintf("Machine %s is being drained for its deletion, so the node will not come back", r.node.Machine.Name))
 	}
-	status.Active = append(status.Active, active[:min(len(active), maxActive)]...)
+	return m.stopped
+}
+
+func (*maintenance) exemption(*node) v1alpha1.Exemption { return "" }
+
+func (m *maintenance) limits(r *request, all *limits) []*budget.Limit {
+	var applying []*budget.Limit
+	if r.node.ControlPlane {
+		applying = append(applying, all.controlPlaneWhole)
+	}
+	own := all.maintenances[m]
+	if own.maxUnavailable != nil {
+		applying = append(applying, own.maxUnavailable)
+	}
+	if r.wants != v1alpha1.ActionDrain {
+		return applying
+	}
+	if own.maxDraining != nil {
+		applying = append(applying, own.maxDraining)
+	}
+	return append(applying, all.policies[r.node.Name]...)
 }
 
 func count[T any](items []T) int32 {

@@ -18,7 +18,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/workload/sources"
 )
 
-// TestSimulation throws requests, rollouts, failures, restarts and clock jumps at the decision, and judges
+// TestSimulation throws requests, rollouts, failures, restarts and clock jumps at the decision, and checks
 // each grant by the simulated nodes, not by the decision's own counts.
 func TestSimulation(t *testing.T) {
 	grants := 0
@@ -43,7 +43,7 @@ type simulation struct {
 
 	// emptied are the nodes whose pods have left.
 	emptied map[string]bool
-	// failed are the nodes that have ever been unready, and free the ones that went without a place.
+	// failed are the nodes that have ever been unready, and free the ones that went without a slot.
 	failed, free map[string]bool
 	grants       int
 }
@@ -149,7 +149,7 @@ func (s *simulation) tick() error {
 	s.step()
 	for _, name := range slices.Sorted(maps.Keys(s.Drains)) {
 		if s.action(name) != v1alpha1.ActionWait && (before[name] == nil || before[name].Spec.Action != s.action(name) && before[name].Spec.Action != v1alpha1.ActionDrain) {
-			if err := s.judge(name, before); err != nil {
+			if err := s.checkGrant(name, before); err != nil {
 				return fmt.Errorf("%s of %s: %w", s.action(name), name, err)
 			}
 		}
@@ -166,8 +166,8 @@ func (s *simulation) tick() error {
 	return s.runClusterAPI()
 }
 
-// judge checks a grant that has just been made.
-func (s *simulation) judge(name string, before map[string]*v1alpha1.NodeDrain) error {
+// checkGrant checks a grant that has just been made.
+func (s *simulation) checkGrant(name string, before map[string]*v1alpha1.NodeDrain) error {
 	s.grants++
 	spec, zone := s.Drains[name].Spec, s.node(name).Labels[zoneLabel]
 	request := spec.Request(v1alpha1.RequestMachine, name)
@@ -190,7 +190,7 @@ func (s *simulation) judge(name string, before map[string]*v1alpha1.NodeDrain) e
 				inZone = append(inZone, n.Name)
 			}
 		}
-		// Nodes that need no place may have been granted after this one, in the same pass.
+		// Nodes that need no slot may have been granted after this one, in the same pass.
 		grantedFreely := drains && s.Drains[n.Name].Spec.Requests[len(s.Drains[n.Name].Spec.Requests)-1].Exemption != "" &&
 			(before[n.Name] == nil || before[n.Name].Spec.Action != v1alpha1.ActionDrain)
 		if drains && !grantedFreely || !s.ready(n.Name) || s.theirs(n.Name) {
@@ -256,6 +256,8 @@ func (s *simulation) runClusterAPI() error {
 		case m.DeletionTimestamp == nil || s.has(m.Name, v1alpha1.PreDrainHookAnnotation):
 		case s.has(m.Name, v1alpha1.PreTerminateHookAnnotation):
 			s.setCondition(m.Name, clusterv1.MachineDeletingCondition, metav1.ConditionTrue, clusterv1.MachineDeletingWaitingForPreTerminateHookReason)
+		case s.maintained(m.Name):
+			return fmt.Errorf("%s was released while its node is out for maintenance", m.Name)
 		case !s.emptied[m.Name]:
 			return fmt.Errorf("%s was released with pods on it", m.Name)
 		default:
@@ -279,7 +281,7 @@ func (s *simulation) runClusterAPI() error {
 
 func (s *simulation) members(group string) (names []string) {
 	for _, m := range s.Machines {
-		if m.Labels[zoneLabel] == group {
+		if _, detached := state.ReadGroup(&m); m.Labels[zoneLabel] == group && !detached {
 			names = append(names, m.Name)
 		}
 	}
@@ -288,13 +290,26 @@ func (s *simulation) members(group string) (names []string) {
 
 func (s *simulation) missing() (missing int) {
 	for group, replicas := range s.replicas {
-		missing += max(replicas-len(s.members(group)), 0)
+		for _, m := range s.Machines {
+			if m.Labels[zoneLabel] == group {
+				replicas--
+			}
+		}
+		missing += max(replicas, 0)
 	}
 	return missing
 }
 
 func (s *simulation) active() bool {
 	return slices.ContainsFunc(s.Maintenances, func(m v1alpha1.NodeMaintenance) bool { return m.IsActive() })
+}
+
+// maintained reports whether a maintenance of any tool had a node when it was last looked at.
+func (s *simulation) maintained(node string) bool {
+	return s.Observed.Status == metav1.ConditionTrue && s.theirs(node) || s.Drains[node] != nil &&
+		slices.ContainsFunc(s.Drains[node].Spec.Requests, func(r v1alpha1.DrainRequest) bool {
+			return r.Kind == v1alpha1.RequestNodeMaintenance && r.Action != v1alpha1.ActionWait
+		})
 }
 
 func (s *simulation) manuallyHeld() bool {

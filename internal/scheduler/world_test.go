@@ -135,6 +135,7 @@ func (w *world) outdate(machines ...string) {
 func (w *world) fail(machine string) {
 	w.setReady(machine, false)
 	w.setCondition(machine, clusterv1.MachineHealthCheckSucceededCondition, metav1.ConditionFalse, "UnhealthyNode")
+	w.setCondition(machine, clusterv1.MachineOwnerRemediatedCondition, metav1.ConditionFalse, "WaitingForRemediation")
 }
 
 func (w *world) delete(machines ...string) {
@@ -216,12 +217,12 @@ func (w *world) step() {
 	}
 	w.Drains = drains
 	for _, n := range w.Nodes {
-		if v := w.out.Verdicts.Nodes[n.Name]; v.Suspended == nil && !w.lazy {
+		if v := w.out.Desired.Nodes[n.Name]; v.Suspended == nil && !w.lazy {
 			n.Spec.Taints = v.Taints
 			w.mark(n, v.KeepCordon)
 		}
 	}
-	for name, v := range w.out.Verdicts.Machines {
+	for name, v := range w.out.Desired.Machines {
 		m := w.machine(name)
 		set := func(key string, wanted, mayAdd bool) {
 			if !wanted {
@@ -235,6 +236,9 @@ func (w *world) step() {
 		set(clusterv1.MachineSkipRemediationAnnotation, v.Shield, true)
 		if v.SkipDrain {
 			set(clusterv1.ExcludeNodeDrainingAnnotation, true, true)
+		}
+		if v.Detach != nil {
+			state.Detach(m, *v.Detach)
 		}
 	}
 }
@@ -272,7 +276,7 @@ func (w *world) granted() []string {
 
 // waitingFor returns the reason for which a node waits, or "".
 func (w *world) waitingFor(node string) string {
-	if wait := w.out.Verdicts.Nodes[node].WaitingFor; wait != nil {
+	if wait := w.out.Desired.Nodes[node].WaitingFor; wait != nil {
 		return wait.Reason
 	}
 	return ""
@@ -280,7 +284,7 @@ func (w *world) waitingFor(node string) string {
 
 // reason returns the reason of one of the conditions wanted on a Machine, or "".
 func (w *world) reason(machine, conditionType string) string {
-	if c := meta.FindStatusCondition(w.out.Verdicts.Machines[machine].Conditions, conditionType); c != nil {
+	if c := meta.FindStatusCondition(w.out.Desired.Machines[machine].Conditions, conditionType); c != nil {
 		return c.Reason
 	}
 	return ""

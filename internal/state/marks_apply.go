@@ -82,7 +82,7 @@ func ApplyMarks(node *corev1.Node, w WantedMarks, now time.Time) *corev1.Node {
 }
 
 // Unmark returns a copy of a Node with everything of drydock's undone, its conditions included, which take a
-// write to the status of their own. If Read(node).Surge, give each of its pods to RestorePod first.
+// write to the status of their own. If ReadMarks(node).Surge, give each of its pods to RestorePod first.
 func Unmark(node *corev1.Node) *corev1.Node {
 	out := ApplyMarks(node, WantedMarks{}, time.Time{})
 	out.Status.Conditions = slices.DeleteFunc(out.Status.Conditions, IsOurCondition)

@@ -49,7 +49,7 @@ func ReadRecord(m *v1alpha1.NodeMaintenance) (Record, bool) {
 	return Record{}, false
 }
 
-// LastRecord is Read for a record of any selection: the edit that ends a maintenance may also change its nodes.
+// LastRecord is ReadRecord for a record of any selection: the edit that ends a maintenance may also change its nodes.
 func LastRecord(m *v1alpha1.NodeMaintenance) (Record, bool) {
 	return decodeRecord(m.Annotations[RecordAnnotation])
 }

@@ -14,6 +14,8 @@ import (
 // SurgeAnnotation holds a pod's Surge as JSON.
 const SurgeAnnotation = "drydock.dev/surge"
 
+const surgeVersion = 1
+
 // Surge is what drydock took from a pod so that its ReplicaSet would start a replacement beside it.
 type Surge struct {
 	Version       int         `json:"version"`
@@ -48,7 +50,7 @@ func IsSurged(pod *corev1.Pod) bool {
 func ReleasePod(pod *corev1.Pod, rs *appsv1.ReplicaSet, d *appsv1.Deployment, now time.Time) *corev1.Pod {
 	out := pod.DeepCopy()
 	metav1.SetMetaDataAnnotation(&out.ObjectMeta, SurgeAnnotation, encode(Surge{
-		Version: marksVersion, Hash: pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], ReplicaSet: rs.Name, ReplicaSetUID: rs.UID,
+		Version: surgeVersion, Hash: pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], ReplicaSet: rs.Name, ReplicaSetUID: rs.UID,
 		Deployment: d.Name, DeploymentUID: d.UID, Since: metav1.NewTime(now),
 	}))
 	delete(out.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
@@ -73,7 +75,7 @@ func RestorePod(pod *corev1.Pod) *corev1.Pod {
 	return out
 }
 
-func encode[T Marks | Surge](value T) string {
-	data, _ := json.Marshal(value) // Neither type has a value that fails to encode.
+func encode[T Marks | Surge | Group](value T) string {
+	data, _ := json.Marshal(value) // None of them has a value that fails to encode.
 	return string(data)
 }

@@ -53,7 +53,8 @@ func (c *controlPlanes) read(ctx context.Context, cluster *clusterv1.Cluster) in
 	// A provider need not have versions, and then they stay empty.
 	wanted, _, _ := unstructured.NestedString(object.Object, "spec", "version")
 	running, _, _ := unstructured.NestedString(object.Object, "status", "version")
-	return inventory.ControlPlane{Version: wanted, RunningVersion: running}
+	days, _, _ := unstructured.NestedInt64(object.Object, "spec", "rollout", "before", "certificatesExpiryDays")
+	return inventory.ControlPlane{Version: wanted, RunningVersion: running, RenewCertificatesBefore: time.Duration(days) * 24 * time.Hour}
 }
 
 func (c *controlPlanes) watch(ctx context.Context, groupKind schema.GroupKind) (controlPlaneKind, error) {

@@ -13,7 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -28,10 +30,11 @@ const (
 	concurrentWrites = 16
 )
 
-// ledger is one cluster's NodeDrains as this reconciler, their only writer, last wrote them. Places are
+// ledger is one cluster's NodeDrains as this reconciler, their only writer, last wrote them. Slots are
 // granted from it, never from the cache, so a lagging cache cannot hand one out twice, and a NodeDrain
 // that is edited or deleted by hand is put back.
 type ledger struct {
+	clock clock.PassiveClock
 	// current is whether entries has been compared with the API server since the last doubt.
 	current bool
 	entries map[string]*entry
@@ -40,7 +43,7 @@ type ledger struct {
 }
 
 type entry struct {
-	// drain has a NodeDrain's identity, generation and spec. It is shared with verdicts, and never changed.
+	// drain has a NodeDrain's identity, generation and spec. It is shared with the desired state, and never changed.
 	drain *v1alpha1.NodeDrain
 	// expectedBy is when the cache must have it. It is zero once it has.
 	expectedBy time.Time
@@ -48,11 +51,18 @@ type entry struct {
 	missing, edited bool
 }
 
-func newEntry(d *v1alpha1.NodeDrain) *entry {
-	return &entry{expectedBy: time.Now().Add(cacheLag), drain: &v1alpha1.NodeDrain{
+func (l *ledger) newEntry(d *v1alpha1.NodeDrain) *entry {
+	return &entry{expectedBy: l.clock.Now().Add(cacheLag), drain: &v1alpha1.NodeDrain{
 		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: d.Name, UID: d.UID, Generation: d.Generation},
 		Spec:       d.Spec,
 	}}
+}
+
+func (e *entry) requests() []v1alpha1.DrainRequest {
+	if e == nil {
+		return nil
+	}
+	return e.drain.Spec.Requests
 }
 
 // load reads the NodeDrains from the API server: once in a term, and after a write whose outcome is unknown.
@@ -72,7 +82,7 @@ func (l *ledger) load(ctx context.Context, live client.Reader, cluster *clusterv
 	}
 	for i := range list.Items {
 		if d := &list.Items[i]; isDrainOf(cluster, d) {
-			l.entries[d.Spec.NodeName] = newEntry(d)
+			l.entries[d.Spec.NodeName] = l.newEntry(d)
 		}
 	}
 	l.current = true
@@ -88,7 +98,7 @@ func (l *ledger) view(cached map[string]*v1alpha1.NodeDrain) map[string]*v1alpha
 		drains[node] = &d
 		c := cached[node]
 		if c == nil || c.UID != d.UID {
-			e.missing = e.missing || time.Now().After(e.expectedBy)
+			e.missing = e.missing || l.clock.Now().After(e.expectedBy)
 			continue
 		}
 		e.expectedBy, e.edited = time.Time{}, c.Generation > d.Generation
@@ -102,7 +112,7 @@ func (l *ledger) view(cached map[string]*v1alpha1.NodeDrain) map[string]*v1alpha
 		if l.deleted.Has(c.UID) {
 			stillCached.Insert(c.UID)
 		} else if l.entries[node] == nil {
-			l.entries[node] = newEntry(&v1alpha1.NodeDrain{ObjectMeta: c.ObjectMeta, Spec: v1alpha1.NodeDrainSpec{Action: v1alpha1.ActionWait}})
+			l.entries[node] = l.newEntry(&v1alpha1.NodeDrain{ObjectMeta: c.ObjectMeta, Spec: v1alpha1.NodeDrainSpec{Action: v1alpha1.ActionWait}})
 		}
 	}
 	l.deleted = stillCached
@@ -120,7 +130,7 @@ func (l *ledger) recheck() time.Time {
 }
 
 // write makes the NodeDrains what is wanted. Grants come last, and only if all else was written, because
-// they may use the places that the other writes free.
+// they may use the slots that the other writes free.
 func (l *ledger) write(ctx context.Context, c client.Client, cluster *clusterv1.Cluster, wanted map[string]v1alpha1.NodeDrainSpec) failures {
 	var others, grants []string
 	for node := range l.entries {
@@ -179,8 +189,10 @@ func (l *ledger) writeAll(ctx context.Context, c client.Client, cluster *cluster
 			case err != nil:
 				failed[node] = err
 			case written != nil:
-				l.entries[node] = newEntry(written)
+				logRequests(ctrl.LoggerFrom(ctx), node, e.requests(), spec.Requests)
+				l.entries[node] = l.newEntry(written)
 			default:
+				logRequests(ctrl.LoggerFrom(ctx), node, e.requests(), nil)
 				l.deleted.Insert(e.drain.UID)
 				delete(l.entries, node)
 			}
@@ -191,16 +203,16 @@ func (l *ledger) writeAll(ctx context.Context, c client.Client, cluster *cluster
 	return failed
 }
 
-// complete adds each node's NodeDrain to the verdict on it.
-func (l *ledger) complete(verdicts desired.Cluster, failed failures) {
-	for node, v := range verdicts.Nodes {
+// complete adds each node's NodeDrain to its desired state.
+func (l *ledger) complete(wanted desired.Cluster, failed failures) {
+	for node, v := range wanted.Nodes {
 		if e := l.entries[node]; e != nil {
 			v.Drain = e.drain
 		}
 		if err := failed[node]; err != nil {
 			v = desired.Node{Drain: v.Drain, Suspended: kube.Wait(v1alpha1.WriteFailedReason, "drydock cannot write this NodeDrain: "+err.Error())}
 		}
-		verdicts.Nodes[node] = v
+		wanted.Nodes[node] = v
 	}
 }
 

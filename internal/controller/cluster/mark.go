@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -43,6 +44,7 @@ func (r *Reconciler) mark(ctx context.Context, cluster *clusterv1.Cluster, marke
 	if err := r.Client.Patch(ctx, cluster, client.RawPatch(types.MergePatchType, patch)); err != nil {
 		return fmt.Errorf("writing the Cluster's annotation %s: %w", v1alpha1.ManagedAnnotation, err)
 	}
+	ctrl.LoggerFrom(ctx).Info("Changed whether the Cluster is managed", "managed", marked)
 	return nil
 }
 
@@ -50,9 +52,9 @@ func (r *Reconciler) mark(ctx context.Context, cluster *clusterv1.Cluster, marke
 // again. Nothing looks at the cluster afterwards, so the last look at its Nodes is a live one.
 func (r *Reconciler) letGo(ctx context.Context, mem *memory, cluster *clusterv1.Cluster, conn *workload.Connection) (time.Time, error) {
 	if mem.finishedSince.IsZero() {
-		mem.finishedSince = time.Now()
+		mem.finishedSince = r.Clock.Now()
 	}
-	if due := mem.finishedSince.Add(linger); time.Now().Before(due) {
+	if due := mem.finishedSince.Add(linger); r.Clock.Now().Before(due) {
 		return due, nil
 	}
 	lookCtx, cancel := context.WithTimeout(ctx, lastLookTimeout)
@@ -63,7 +65,7 @@ func (r *Reconciler) letGo(ctx context.Context, mem *memory, cluster *clusterv1.
 	}
 	for i := range nodes.Items {
 		if state.IsMarked(&nodes.Items[i]) {
-			return time.Now().Add(linger), nil
+			return r.Clock.Now().Add(linger), nil
 		}
 	}
 	return time.Time{}, r.mark(ctx, cluster, false)

@@ -25,15 +25,15 @@ func (r *Reconciler) remember(key types.NamespacedName) *memory {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.memory[key] == nil {
-		r.memory[key] = &memory{since: time.Now()}
+		r.memory[key] = &memory{since: r.Clock.Now(), drains: ledger{clock: r.Clock}}
 	}
 	return r.memory[key]
 }
 
 // rest puts the next pass off, by up to a second. A pass costs in proportion to the nodes and so does the
 // rest, so a storm of events takes the same small share of the processor in a cluster of any size.
-func (m *memory) rest(nodes int) {
-	m.notBefore = time.Now().Add(min(time.Duration(nodes)*time.Millisecond, time.Second))
+func (m *memory) rest(now time.Time, nodes int) {
+	m.notBefore = now.Add(min(time.Duration(nodes)*time.Millisecond, time.Second))
 }
 
 // pace returns how long the next pass over a cluster must wait.
@@ -41,7 +41,7 @@ func (r *Reconciler) pace(key types.NamespacedName) time.Duration {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if mem := r.memory[key]; mem != nil {
-		return time.Until(mem.notBefore)
+		return mem.notBefore.Sub(r.Clock.Now())
 	}
 	return 0
 }

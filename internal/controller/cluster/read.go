@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -51,11 +53,6 @@ func (r *Reconciler) read(ctx context.Context, cluster *clusterv1.Cluster) (sche
 	return in, errors.Join(errs...)
 }
 
-// hasLeftovers finds what drydock did to a cluster whose mark someone has removed.
-func hasLeftovers(in scheduler.Input) bool {
-	return len(in.Drains) > 0 || slices.ContainsFunc(in.Machines, func(m clusterv1.Machine) bool { return scheduler.Touched(&m) })
-}
-
 // recall adds what this reconciler wrote itself, which the cache may not have yet, and the control plane.
 func (r *Reconciler) recall(ctx context.Context, mem *memory, in *scheduler.Input) error {
 	if err := r.recallReport(ctx, mem, client.ObjectKeyFromObject(in.Cluster)); err != nil {
@@ -77,9 +74,9 @@ func (r *Reconciler) observe(ctx context.Context, mem *memory, in *scheduler.Inp
 	conn, err := r.Clusters.Get(ctx, client.ObjectKeyFromObject(in.Cluster))
 	if err == nil {
 		in.Nodes = conn.Nodes()
-		in.Foreign, err = r.sources.Snapshot(conn, in.Nodes)
+		in.Foreign, err = r.sources.Snapshot(conn, slices.Concat(in.Nodes, vanished(in.Machines, conn)))
 	}
-	in.Now = time.Now()
+	in.Now = r.Clock.Now()
 	in.Observed = kube.Condition(v1alpha1.ObservedCondition, true, v1alpha1.ObservedReason, "")
 	if err != nil {
 		conn, in.Nodes, in.Foreign = nil, nil, sources.Snapshot{}
@@ -99,6 +96,17 @@ func (r *Reconciler) observe(ctx context.Context, mem *memory, in *scheduler.Inp
 		in.Observed.LastTransitionTime = metav1.NewTime(mem.since)
 	}
 	return conn
+}
+
+// vanished returns stand-ins for the Nodes of shielded Machines that no longer exist. A cloud controller deletes
+// the Node of a host that is switched off, and another tool's maintenance that names it has not ended by that.
+func vanished(machines []clusterv1.Machine, conn *workload.Connection) (nodes []*corev1.Node) {
+	for i := range machines {
+		if m, name := &machines[i], machines[i].Status.NodeRef.Name; name != "" && annotations.HasSkipRemediation(m) && conn.Node(name) == nil {
+			nodes = append(nodes, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name}}})
+		}
+	}
+	return nodes
 }
 
 // stillConnecting spares a fleet two rounds of writes, and its Machines a timeout, at every restart and
@@ -136,6 +144,6 @@ func (r *Reconciler) confirm(ctx context.Context, in *scheduler.Input) error {
 	if err := reads.Wait(); err != nil {
 		return fmt.Errorf("confirming the decision: %w", err)
 	}
-	in.Cluster, in.Policies, in.Maintenances, in.Now = &cluster, policies.Items, maintenances.Items, time.Now()
+	in.Cluster, in.Policies, in.Maintenances, in.Now = &cluster, policies.Items, maintenances.Items, r.Clock.Now()
 	return nil
 }

@@ -1,6 +1,6 @@
 // Package cluster carries out the one decision per cluster. It alone writes NodeDrains' specs,
 // ClusterMaintenance and the conditions on a Cluster and its groups, and tells the other reconcilers
-// the rest through verdicts.
+// the rest through the desired state.
 package cluster
 
 import (
@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	"sigs.k8s.io/cluster-api/util/annotations"
@@ -43,16 +44,24 @@ import (
 // a failing probe recovers.
 const reprobe = 2 * time.Second
 
+// Workloads is the way to the workload clusters.
+type Workloads interface {
+	Get(ctx context.Context, cluster types.NamespacedName) (*workload.Connection, error)
+	Disconnect(cluster types.NamespacedName)
+	OnChange(func(cluster types.NamespacedName, node string))
+}
+
 // Reconciler decides for each cluster of a shard.
 type Reconciler struct {
 	Client   client.Client
 	Live     client.Reader
 	Events   events.EventRecorder
 	Cache    clustercache.ClusterCache
-	Clusters *workload.Clusters
+	Clusters Workloads
 	Desired  *desired.Store
 	Election *leader.Election
 	Shard    policy.Shard
+	Clock    clock.PassiveClock
 
 	changes       kube.Trigger[ctrl.Request]
 	sources       *sources.Registry
@@ -74,7 +83,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	}
 	if annotations.IsPaused(cluster, cluster) {
 		r.forget(key)
-		return retry(time.Time{}, r.reportPaused(ctx, cluster))
+		return r.retry(time.Time{}, r.reportPaused(ctx, cluster))
 	}
 	if wait := r.pace(key); wait > 0 {
 		return ctrl.Result{RequeueAfter: wait}, nil
@@ -84,11 +93,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	if !Marked(cluster) && !scheduler.Managed(in) && !hasLeftovers(in) {
+	if !Marked(cluster) && !scheduler.Managed(in) && !scheduler.HasLeftovers(in) {
 		r.forget(key)
 		return ctrl.Result{}, r.deleteReport(ctx, key)
 	}
-	return retry(r.pass(ctx, r.remember(key), in))
+	return r.retry(r.pass(ctx, r.remember(key), in))
 }
 
 // pass decides for a cluster that drydock is concerned with, and returns when to do so again.
@@ -102,29 +111,29 @@ func (r *Reconciler) pass(ctx context.Context, mem *memory, in scheduler.Input) 
 	}
 	conn := r.observe(ctx, mem, &in)
 	if stillConnecting(mem, in, r.Election.Term()) {
-		return time.Now().Add(reprobe), nil
+		return r.Clock.Now().Add(reprobe), nil
 	}
 
 	out := scheduler.Decide(in)
-	mem.rest(max(len(in.Nodes), len(in.Machines)))
-	if out.Consequential {
+	mem.rest(r.Clock.Now(), max(len(in.Nodes), len(in.Machines)))
+	if out.NeedsLiveRead {
 		if err := r.confirm(ctx, &in); err != nil {
 			return time.Time{}, errors.Join(err, r.writeReport(ctx, mem, in.Cluster, out.Status))
 		}
 		if annotations.IsPaused(in.Cluster, in.Cluster) || !r.Shard.Has(in.Cluster) {
-			return time.Now().Add(reprobe), nil
+			return r.Clock.Now().Add(reprobe), nil
 		}
 		out = scheduler.Decide(in)
 	}
 
 	failures := mem.drains.write(ctx, r.Client, in.Cluster, out.Drains)
-	mem.drains.complete(out.Verdicts, failures)
-	r.Desired.Publish(key, out.Verdicts)
+	mem.drains.complete(out.Desired, failures)
+	r.Desired.Publish(key, out.Desired)
 	err := errors.Join(failures.err(), r.writeReport(ctx, mem, in.Cluster, out.Status), r.writeConditions(ctx, in, out), r.clearDone(ctx, in, out))
 
 	next := policy.Earlier(out.Next, mem.drains.recheck())
 	if conn == nil {
-		next = policy.Earlier(next, time.Now().Add(reprobe))
+		next = policy.Earlier(next, r.Clock.Now().Add(reprobe))
 	}
 	if !out.Finished || err != nil {
 		mem.finishedSince = time.Time{}
@@ -135,12 +144,12 @@ func (r *Reconciler) pass(ctx context.Context, mem *memory, in scheduler.Input) 
 
 // retry turns a pass's outcome into a Result. A conflict is no error: the cache was behind, and its
 // catching up starts another pass.
-func retry(next time.Time, err error) (ctrl.Result, error) {
+func (r *Reconciler) retry(next time.Time, err error) (ctrl.Result, error) {
 	if err != nil && !onlyConflicts(err) {
 		return ctrl.Result{}, err
 	}
 	if err != nil {
-		next = policy.Earlier(next, time.Now().Add(time.Second))
+		next = policy.Earlier(next, r.Clock.Now().Add(time.Second))
 	}
 	return kube.RequeueAt(next), nil
 }

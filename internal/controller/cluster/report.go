@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -61,6 +62,7 @@ func (r *Reconciler) writeReport(ctx context.Context, mem *memory, cluster *clus
 		return fmt.Errorf("writing the ClusterMaintenance: %w", err)
 	}
 	mem.report = report
+	logConditions(ctrl.LoggerFrom(ctx), before.Conditions, wanted.Conditions)
 	r.announce(cluster, before.Conditions, wanted.Conditions)
 	return nil
 }

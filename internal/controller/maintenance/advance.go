@@ -9,6 +9,7 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain/dryrun"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/text"
 )
@@ -95,21 +96,12 @@ func (s *step) track(v view) {
 	}
 }
 
-// giveUpAt returns when a node's drain is given up, or the zero time. A node that has once been drained
-// is never given up, even if a pod lands on it: someone may be working on it.
+// giveUpAt returns when a node's drain is given up, or the zero time.
 func giveUpAt(v view, rec *state.Record, node string) time.Time {
-	request := v.request(node)
-	if request == nil || request.Drain.OnTimeout != v1alpha1.TimeoutGiveUp || request.Action != v1alpha1.ActionDrain ||
-		request.StartedAt == nil || v.m.Spec.Stage != v1alpha1.StageDrain {
+	if v.drains[node] == nil || v.m.Spec.Stage != v1alpha1.StageDrain {
 		return time.Time{}
 	}
-	timeout, _ := request.Drain.Timeout.Value()
-	if timeout <= 0 || slices.Contains(rec.Drained, node) {
-		return time.Time{}
-	}
-	// The request may be left over from an earlier activation. Stored times are cut to the second.
-	start := slices.MaxFunc([]time.Time{request.StartedAt.Time, rec.StartedAt.Time}, time.Time.Compare)
-	return start.Add(timeout + time.Second)
+	return lifecycle.GiveUpAt(v.drains[node], v.m.Name, rec.StartedAt.Time, v.now)
 }
 
 func (s *step) end(v view, rec *state.Record) {

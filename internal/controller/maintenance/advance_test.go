@@ -212,24 +212,29 @@ func TestHandingEverythingBackUndrainedIsNotDrained(t *testing.T) {
 	s.Expect(s.drained()).To(is(metav1.ConditionFalse, "Done"))
 }
 
-func TestGiveUpSparesANodeThatWasDrained(t *testing.T) {
+func TestGiveUpCountsEachAttemptAnew(t *testing.T) {
 	s := newScenario(t)
 	s.m.Spec.Drain = v1alpha1.DrainOptions{Timeout: "1m", OnTimeout: v1alpha1.TimeoutGiveUp}
 	s.drain("a")
-	s.grant("b", v1alpha1.ActionDrain)
+	draining := func() v1alpha1.NodeDrainStatus {
+		return v1alpha1.NodeDrainStatus{Phase: v1alpha1.NodeDraining, Conditions: []metav1.Condition{
+			{Type: v1alpha1.DrainedCondition, Status: metav1.ConditionFalse, LastTransitionTime: metav1.NewTime(s.now)},
+		}}
+	}
+	s.grant("b", v1alpha1.ActionDrain).Status = draining()
 	s.grant("c", v1alpha1.ActionWait)
 	s.step()
 	s.Expect(nextLook(s.view, advance(s.view), delivery{})).To(BeTemporally("~", s.now.Add(time.Minute), time.Second))
 
-	s.drains["a"].Status = v1alpha1.NodeDrainStatus{Phase: v1alpha1.NodeDraining}
 	s.now = s.now.Add(time.Minute)
+	s.drains["a"].Status = draining()
 	s.Expect(s.step()).To(BeEmpty())
 	s.now = s.now.Add(time.Second)
 	s.Expect(s.step()).To(Equal([]string{"node.gave_up b"}))
 
-	s.drain("a")
+	s.now = s.now.Add(time.Minute)
 	s.drain("c")
-	s.Expect(s.step()).To(Equal([]string{"node.drained c"}))
+	s.Expect(s.step()).To(Equal([]string{"node.gave_up a", "node.drained c"}))
 	s.Expect(s.drained()).To(is(metav1.ConditionFalse, "GaveUp"))
 }
 

@@ -4,39 +4,28 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain"
 	"github.com/capi-drydock/drydock/internal/drain/evict"
-	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/state"
-	"github.com/capi-drydock/drydock/internal/text"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
 
-func (p *pass) terms() drain.Terms { return drain.NewTerms(requests(p.verdict)) }
-
-// machineRequest returns the request of the node's deleting Machine, or nil.
-func (p *pass) machineRequest() *v1alpha1.DrainRequest {
-	all := requests(p.verdict)
-	if i := slices.IndexFunc(all, func(r v1alpha1.DrainRequest) bool { return r.Kind == v1alpha1.RequestMachine }); i >= 0 {
-		return &all[i]
-	}
-	return nil
-}
+func (p *pass) terms() drain.Terms { return drain.NewTerms(requests(p.desired)) }
 
 // watch leaves the node with the run that it needs, if any. A Machine that waits has its pods counted,
 // because an empty node needs no slot. It reports false while an earlier run's requests are on their way.
 func (p *pass) watch(conn *workload.Connection) (settled bool, err error) {
-	drains := action(p.verdict) == v1alpha1.ActionDrain
-	needed := drains || p.machineRequest() != nil
+	drains := action(p.desired) == v1alpha1.ActionDrain
+	needed := drains || slices.ContainsFunc(requests(p.desired), func(r v1alpha1.DrainRequest) bool { return r.Kind == v1alpha1.RequestMachine })
 	if needed && p.run != nil && p.run.Serves(conn, drains) {
 		return true, nil
 	}
@@ -47,46 +36,49 @@ func (p *pass) watch(conn *workload.Connection) (settled bool, err error) {
 	return settled, err
 }
 
-// advance takes the run one step further.
-func (p *pass) advance(ctx context.Context, node *corev1.Node, terms drain.Terms) progress {
-	p.lookAgain(time.Now().Add(recheck))
-	rules, trouble := p.rules(ctx, node)
+// advance takes the run one step further. machine is nil for a node without one.
+func (p *pass) advance(ctx context.Context, node *corev1.Node, machine *clusterv1.Machine, terms drain.Terms) progress {
+	now := p.Clock.Now()
+	p.lookAgain(now.Add(recheck))
+	rules, trouble := p.rules(ctx, machine)
 	if trouble != nil {
-		return progress{trouble: trouble}
+		return progress{finding: lifecycle.Inconclusive, trouble: trouble}
 	}
 	req := evict.Request{Terms: terms, Rules: rules, Unreachable: drain.IsUnreachable(node)}
-	if action(p.verdict) != v1alpha1.ActionDrain {
+	if action(p.desired) != v1alpha1.ActionDrain {
 		counts, err := p.run.Count(req)
 		if err != nil {
 			return notObserved(err)
 		}
-		return progress{plan: &drain.Plan{Counts: counts}}
+		return progress{finding: lifecycle.Marked, plan: &drain.Plan{Counts: counts}}
 	}
 
-	store, key, planned := p.Desired, p.key, p.verdict.Drain
+	store, clock, key, planned := p.Desired, p.Clock, p.key, p.desired.Drain
+	deadlines := lifecycle.Deadlines(withStatus(planned, p.reported.status), now)
 	req.Stands = func() bool {
 		v, _ := store.Node(key)
-		return v.Suspended == nil && v.Drain != nil && v.Drain.UID == planned.UID && v.Drain.Generation == planned.Generation &&
-			!terms.GaveUp(time.Now())
+		return v.Suspended == nil && v.Drain != nil && v.Drain.UID == planned.UID && v.Drain.Generation == planned.Generation && !deadlines.Stopped(clock.Now())
 	}
-	req.Tell = p.announcer(ctx).note
+	req.Generation, req.Deadlines = planned.Generation, deadlines
+	// For a Machine's deletion Cluster API waits for them itself, under the Machine's own timeout.
+	req.AwaitVolumes = lifecycle.GrantedTo(v1alpha1.RequestNodeMaintenance, planned.Spec.Requests) == v1alpha1.ActionDrain
+	req.Tell, req.Log, req.Forced = p.announcer(ctx).note, ctrl.LoggerFrom(ctx), p.forced(ctx)
 	if at := state.ReadMarks(node).ExcludedAt; at != nil {
 		req.ExcludedAt = at.Time
 	}
-	if p.cached != nil {
-		req.Forced = sets.New(text.Split(p.cached.Annotations[v1alpha1.ForcePodsAnnotation])...)
-	}
 	plan, err := p.run.Advance(ctx, req)
 	if err != nil {
-		p.lookAgain(time.Now().Add(settleTime / 2))
+		p.lookAgain(now.Add(settleTime / 2))
 		return notObserved(err)
 	}
-	p.lookAgain(plan.Wake)
-	return progress{plan: &plan}
+	if !plan.IsDone() {
+		p.lookAgain(plan.Wake)
+	}
+	return planProgress(&plan)
 }
 
-// rules returns the MachineDrainRules for the node, or why they are not known.
-func (p *pass) rules(ctx context.Context, node *corev1.Node) (drain.Rules, *drain.Blocker) {
+// rules returns the MachineDrainRules for the node of a Machine, which may be nil, or why they are not known.
+func (p *pass) rules(ctx context.Context, machine *clusterv1.Machine) (drain.Rules, *drain.Blocker) {
 	var list clusterv1.MachineDrainRuleList
 	if err := p.Client.List(ctx, &list, client.InNamespace(p.key.Cluster.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, notObserved(fmt.Errorf("listing MachineDrainRules: %w", err)).trouble
@@ -102,30 +94,9 @@ func (p *pass) rules(ctx context.Context, node *corev1.Node) (drain.Rules, *drai
 	if err := p.Client.Get(ctx, p.key.Cluster, &cluster, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, notObserved(fmt.Errorf("reading the Cluster: %w", err)).trouble
 	}
-	machine, err := p.machineLabels(ctx, node)
-	if err != nil {
-		return nil, notObserved(fmt.Errorf("finding the node's Machine: %w", err)).trouble
+	var machineLabels labels.Set
+	if machine != nil {
+		machineLabels = state.OriginalLabels(machine)
 	}
-	return rules.For(machine, cluster.Labels), nil
-}
-
-// machineLabels returns nil for a node without a Machine.
-func (p *pass) machineLabels(ctx context.Context, node *corev1.Node) (labels.Set, error) {
-	// Cluster API names the Machine on its Node, which saves going through them all.
-	var named clusterv1.Machine
-	key := client.ObjectKey{Namespace: p.key.Cluster.Namespace, Name: node.Annotations[clusterv1.MachineAnnotation]}
-	if p.Client.Get(ctx, key, &named, client.UnsafeDisableDeepCopy) == nil &&
-		kube.ClusterOf(&named) == p.key.Cluster && named.Status.NodeRef.Name == node.Name {
-		return named.Labels, nil
-	}
-	var machines clusterv1.MachineList
-	if err := p.Client.List(ctx, &machines, kube.InCluster(p.key.Cluster)...); err != nil {
-		return nil, err
-	}
-	for i := range machines.Items {
-		if m := &machines.Items[i]; m.Status.NodeRef.Name == node.Name {
-			return m.Labels, nil
-		}
-	}
-	return nil, nil
+	return rules.For(machineLabels, cluster.Labels), nil
 }

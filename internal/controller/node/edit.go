@@ -3,16 +3,19 @@ package node
 import (
 	"context"
 	"fmt"
-	"time"
+	"slices"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
@@ -29,26 +32,50 @@ func (p *pass) currentNode(conn *workload.Connection) *corev1.Node {
 
 // confirmGone asks the API server once, because a Machine is destroyed on the strength of the answer.
 func (p *pass) confirmGone(ctx context.Context, conn *workload.Connection) progress {
-	if p.verdict.Drain == nil || saysGone(&p.reported.status) {
-		return progress{gone: true}
+	if p.desired.Drain == nil || saysGone(&p.reported.status) && p.reported.status.ObservedGeneration == p.desired.Drain.Generation {
+		return progress{finding: lifecycle.Missing}
 	}
 	_, err := conn.Client.CoreV1().Nodes().Get(ctx, p.key.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return progress{gone: true}
+		return progress{finding: lifecycle.Missing}
 	}
 	if err == nil {
 		err = workload.ErrNotSynced
 	}
-	p.lookAgain(time.Now().Add(settleTime))
+	p.lookAgain(p.Clock.Now().Add(settleTime))
 	return notObserved(fmt.Errorf("node %s: %w", p.key.Name, err))
 }
 
 func (p *pass) edit(ctx context.Context, conn *workload.Connection, node *corev1.Node, w state.WantedMarks) (*corev1.Node, error) {
-	node, err := p.patch(ctx, conn, node, func(n *corev1.Node) *corev1.Node { return state.ApplyMarks(n, w, time.Now()) })
+	edited, err := p.patch(ctx, conn, node, func(n *corev1.Node) *corev1.Node { return state.ApplyMarks(n, w, p.Clock.Now()) })
 	if err != nil {
 		return nil, fmt.Errorf("editing node %s: %w", p.key.Name, err)
 	}
-	return node, nil
+	logEdits(ctrl.LoggerFrom(ctx), node, edited)
+	return edited, nil
+}
+
+func logEdits(log logr.Logger, before, after *corev1.Node) {
+	if before == after {
+		return
+	}
+	switch was, is := before.Spec.Unschedulable, after.Spec.Unschedulable; {
+	case is && !was:
+		log.Info("Cordoned node")
+	case was && !is:
+		log.Info("Uncordoned node")
+	}
+	ours := func(n *corev1.Node) (taints []string) {
+		for _, t := range n.Spec.Taints {
+			if state.IsOurTaint(t) {
+				taints = append(taints, t.ToString())
+			}
+		}
+		return taints
+	}
+	if !slices.Equal(ours(before), ours(after)) {
+		log.Info("Changed node's taints", "taints", ours(after))
+	}
 }
 
 // publish brings the Node's conditions in line with what its NodeDrain says.
@@ -57,10 +84,10 @@ func (p *pass) publish(ctx context.Context, conn *workload.Connection) error {
 	if node == nil {
 		return nil
 	}
-	wanted := nodeConditions(p.verdict, p.reported != nil && p.reported.status.Phase == v1alpha1.NodeDrained)
+	wanted := nodeConditions(p.desired, p.reported != nil && p.reported.status.Phase == v1alpha1.NodeDrained)
 	_, err := p.patch(ctx, conn, node, func(n *corev1.Node) *corev1.Node {
 		out := *n
-		out.Status.Conditions = state.PublishConditions(n.Status.Conditions, wanted, time.Now())
+		out.Status.Conditions = state.PublishConditions(n.Status.Conditions, wanted, p.Clock.Now())
 		return &out
 	}, "status")
 	if client.IgnoreNotFound(err) != nil {

@@ -4,14 +4,16 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/klog/v2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -23,16 +25,17 @@ import (
 // maxNote is the longest message that an Event takes.
 const maxNote = 1024
 
-// announcer records Events on a NodeDrain, and on the objects that it is drained for.
+// announcer logs, and records Events on a NodeDrain and on the objects that it is drained for.
 type announcer struct {
 	recorder events.EventRecorder
+	log      logr.Logger
 	node     string
 	audience []runtime.Object
 }
 
 func (p *pass) announcer(ctx context.Context) announcer {
-	a := announcer{recorder: p.recorder, node: p.key.Name, audience: []runtime.Object{p.verdict.Drain}}
-	for _, r := range requests(p.verdict) {
+	a := announcer{recorder: p.recorder, log: ctrl.LoggerFrom(ctx), node: p.key.Name, audience: []runtime.Object{p.desired.Drain}}
+	for _, r := range requests(p.desired) {
 		var requester client.Object = &v1alpha1.NodeMaintenance{}
 		if r.Kind == v1alpha1.RequestMachine {
 			requester = &clusterv1.Machine{}
@@ -58,6 +61,7 @@ func (a announcer) record(pod, eventType, reason, message string) {
 }
 
 func (a announcer) note(n evict.Note) {
+	a.log.Info("Acted on pod", "Pod", klog.KObj(n.Pod), "reason", n.Reason, "message", n.Message)
 	a.record(drain.Name(n.Pod), n.Type, n.Reason, fmt.Sprintf("Node %s: %s", a.node, n.Message))
 }
 
@@ -84,6 +88,7 @@ func persistentKeys(found progress) sets.Set[blockerKey] {
 func (p *pass) announce(ctx context.Context, previous v1alpha1.NodeDrainStatus, found progress) {
 	a, last := p.announcer(ctx), p.reported
 	if drained := meta.FindStatusCondition(last.status.Conditions, v1alpha1.DrainedCondition); previous.Phase != last.status.Phase {
+		a.log.Info("Node changed phase", "from", previous.Phase, "to", last.status.Phase, "message", drained.Message)
 		switch last.status.Phase { // The other phases are the budgets' doing.
 		case v1alpha1.NodeDraining:
 			a.record("", corev1.EventTypeNormal, "DrainStarted", fmt.Sprintf("Node %s is being drained", a.node))
@@ -99,6 +104,7 @@ func (p *pass) announce(ctx context.Context, previous v1alpha1.NodeDrainStatus, 
 	if meta.IsStatusConditionTrue(last.status.Conditions, v1alpha1.BlockedCondition) {
 		for _, b := range persistent(found) {
 			if !last.announced.Has(blockerKey{b.Pod, b.Cause}) {
+				a.log.Info("Drain is blocked", "reason", b.Cause, "message", drain.Describe(b.Blocker))
 				a.record(b.Pod, corev1.EventTypeWarning, string(b.Cause), fmt.Sprintf("Node %s is blocked: %s", a.node, drain.Describe(b.Blocker)))
 			}
 		}
@@ -117,5 +123,5 @@ func (p *pass) measure() {
 	if terms.ForMachine {
 		requester = v1alpha1.RequestMachine
 	}
-	drainDuration.WithLabelValues(string(requester)).Observe(time.Since(terms.StartedAt.Time).Seconds())
+	drainDuration.WithLabelValues(string(requester)).Observe(p.Clock.Since(terms.StartedAt.Time).Seconds())
 }

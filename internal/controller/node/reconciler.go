@@ -1,5 +1,5 @@
-// Package node makes each Node what its verdict says: it alone edits Nodes, has their pods evicted, and
-// writes the status of their NodeDrains. Without a verdict it touches nothing.
+// Package node makes each Node what the scheduler wants: it alone edits Nodes, has their pods evicted, and
+// writes the status of their NodeDrains. It touches no node without a desired state.
 package node
 
 import (
@@ -11,13 +11,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/drain"
 	"github.com/capi-drydock/drydock/internal/drain/evict"
 	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/state"
@@ -25,29 +27,31 @@ import (
 )
 
 // +kubebuilder:rbac:groups=drydock.dev,resources=nodedrains;nodemaintenances,verbs=get;list;watch
-// +kubebuilder:rbac:groups=drydock.dev,resources=nodedrains/status,verbs=patch
+// +kubebuilder:rbac:groups=drydock.dev,resources=nodedrains;nodedrains/status,verbs=patch
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters;machines;machinedrainrules,verbs=get;list;watch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 const (
 	// callTimeout bounds what one pass asks of the workload cluster, and then of the management cluster.
 	callTimeout = 15 * time.Second
-	// recheck is how soon a drain notices what is not watched: the labels of its Machine and Cluster.
+	// recheck is how soon a drain notices what is not watched: the labels of its Cluster.
 	recheck = 30 * time.Second
 )
 
-// Reconciler carries out the verdicts on nodes.
+// Reconciler brings nodes to their desired state.
 type Reconciler struct {
-	// Client reads from the manager's cache.
+	// Client reads from the manager's cache, and Live from the API server.
 	Client   client.Client
+	Live     client.Reader
 	Desired  *desired.Store
 	Clusters *workload.Clusters
+	Clock    clock.PassiveClock
 	Options  Options
 
 	recorder events.EventRecorder
 	engine   evict.Engine
 	wakes    kube.Trigger[desired.Key]
-	gate     gate
+	lanes    lanes
 	memories memories
 }
 
@@ -56,8 +60,8 @@ type pass struct {
 	*Reconciler
 	*memory
 	key     desired.Key
-	verdict desired.Node
-	// cached is the verdict's NodeDrain from the cache, or nil if that has not caught up.
+	desired desired.Node
+	// cached is the node's NodeDrain from the cache, or nil if that has not caught up.
 	cached *v1alpha1.NodeDrain
 	// again is when to look again, if nothing has changed by then.
 	again time.Time
@@ -67,12 +71,12 @@ type pass struct {
 func (r *Reconciler) Reconcile(ctx context.Context, key desired.Key) (reconcile.Result, error) {
 	v, decided := r.Desired.Node(key)
 	lane := lane{cluster: key.Cluster, drains: action(v) == v1alpha1.ActionDrain}
-	if !r.gate.enter(lane, key) {
+	if !r.lanes.enter(lane, key) {
 		return reconcile.Result{}, nil
 	}
-	defer r.gate.leave(lane, r.wakes.Add)
+	defer r.lanes.leave(lane, r.wakes.Add)
 
-	p := &pass{Reconciler: r, memory: r.memories.of(key), key: key, verdict: v}
+	p := &pass{Reconciler: r, memory: r.memories.of(key), key: key, desired: v}
 	defer r.memories.tidy(key)
 	if !decided {
 		p.stop()
@@ -89,14 +93,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, key desired.Key) (reconcile.
 }
 
 func (p *pass) do(ctx context.Context) error {
-	if why := p.verdict.Suspended; why != nil {
+	if why := p.desired.Suspended; why != nil {
 		p.stop()
-		return p.report(ctx, progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerSuspended, drain.Persistent, why.Message, ""))})
+		return p.report(ctx, troubled(lifecycle.Inconclusive, v1alpha1.BlockerSuspended, why.Message, ""))
 	}
 	conn, err := p.Clusters.Get(ctx, p.key.Cluster)
 	if p.disconnected = err != nil; p.disconnected {
 		p.stop()
-		p.lookAgain(time.Now().Add(settleTime))
+		p.lookAgain(p.Clock.Now().Add(settleTime))
 		return p.report(ctx, notObserved(fmt.Errorf("cluster %s: %w", p.key.Cluster.Name, err)))
 	}
 	remote, cancel := context.WithTimeout(ctx, callTimeout)
@@ -107,9 +111,9 @@ func (p *pass) do(ctx context.Context) error {
 	case node == nil:
 		p.stop()
 		return p.report(ctx, p.confirmGone(remote, conn))
-	case reflect.ValueOf(p.verdict).IsZero() && !state.IsMarked(node):
+	case reflect.ValueOf(p.desired).IsZero() && !state.IsMarked(node):
 		p.stop()
-		return p.report(ctx, progress{})
+		return p.report(ctx, progress{finding: lifecycle.Marked})
 	}
 	found, err := p.act(remote, conn, node)
 	// The conditions come last, so that they hold up neither an eviction nor the news of one.
@@ -126,23 +130,35 @@ func (p *pass) act(ctx context.Context, conn *workload.Connection, node *corev1.
 	}
 	var restoring error
 	surge := terms.Surges() || state.ReadMarks(node).Surge
-	if surge && settled && action(p.verdict) != v1alpha1.ActionDrain {
+	if surge && settled && action(p.desired) != v1alpha1.ActionDrain {
 		restoring = evict.RestoreAll(ctx, conn.Client, node.Name)
 		surge = restoring != nil
 	}
-	edited, err := p.edit(ctx, conn, node, wanted(p.verdict, terms, surge))
+	edited, err := p.edit(ctx, conn, node, wanted(p.desired, terms, surge))
 	if err != nil {
-		return progress{uncordoned: !node.Spec.Unschedulable, trouble: new(drain.NodeBlocker(v1alpha1.BlockerNodeUpdateFailed, drain.Persistent, err.Error(),
-			"check the cluster's API server, and what admission allows on Nodes"))}, err
+		finding := lifecycle.Inconclusive
+		if !node.Spec.Unschedulable {
+			finding = lifecycle.Uncordoned
+		}
+		return troubled(finding, v1alpha1.BlockerNodeUpdateFailed, err.Error(), "check the cluster's API server, and what admission allows on Nodes"), err
 	}
 	if restoring != nil {
-		return progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerSurgeFailed, drain.Persistent, restoring.Error(),
-			"allow the pod's labels and owner to be changed, or delete it"))}, restoring
+		return troubled(lifecycle.Inconclusive, v1alpha1.BlockerSurgeFailed, restoring.Error(), "allow the pod's labels and owner to be changed, or delete it"), restoring
 	}
-	if p.run == nil || !settled {
-		return progress{unchanged: action(p.verdict) == v1alpha1.ActionDrain}, nil
+	machine, err := p.machine(ctx)
+	switch {
+	case err != nil:
+		return notObserved(err), err
+	case lifecycle.GrantedTo(v1alpha1.RequestNodeMaintenance, requests(p.desired)) != v1alpha1.ActionWait && !isShielded(machine):
+		return troubled(lifecycle.Unshielded, v1alpha1.BlockerNotShielded,
+			fmt.Sprintf("Machine %s does not have %s and drydock's hooks yet, so it could be destroyed once its node is switched off",
+				machine.Name, clusterv1.MachineSkipRemediationAnnotation),
+			"check that drydock may patch the Machine, and that Cluster API's webhooks answer"), nil
+	case p.run == nil || !settled:
+		return progress{finding: lifecycle.Marked, unchanged: action(p.desired) == v1alpha1.ActionDrain}, nil
+	default:
+		return p.advance(ctx, edited, machine, terms), nil
 	}
-	return p.advance(ctx, edited, terms), nil
 }
 
 func (p *pass) lookAgain(t time.Time) {

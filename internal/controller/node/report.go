@@ -21,9 +21,9 @@ const (
 	countInterval = 2 * time.Second
 )
 
-// fetchDrain reads the annotations and the status of the verdict's NodeDrain.
+// fetchDrain reads the annotations and the status of the node's NodeDrain.
 func (p *pass) fetchDrain(ctx context.Context) error {
-	d := p.verdict.Drain
+	d := p.desired.Drain
 	if d == nil {
 		p.reported = nil
 		return nil
@@ -44,29 +44,29 @@ func (p *pass) fetchDrain(ctx context.Context) error {
 
 // report writes the NodeDrain's status and Events, if there is news.
 func (p *pass) report(ctx context.Context, found progress) error {
-	if p.verdict.Drain == nil || found.unchanged || p.mayPass(found) {
+	if p.desired.Drain == nil || found.unchanged || p.mayPass(found) {
 		return nil
 	}
 	last := p.reported
-	previous, next := last.status, nextStatus(last.status, p.verdict, found)
+	previous, next := last.status, nextStatus(last.status, p.desired, found, p.Clock.Now())
 	if equality.Semantic.DeepEqual(previous, next) {
 		if last.announced == nil {
 			last.announced = persistentKeys(found) // An earlier leader has told of these.
 		}
 		return nil
 	}
-	if due := last.at.Add(countInterval); canWait(previous, next) && time.Now().Before(due) {
+	if due := last.at.Add(countInterval); canWait(previous, next) && p.Clock.Now().Before(due) {
 		p.lookAgain(due)
 		return nil
 	}
 	version, err := p.writeStatus(ctx, next)
 	if apierrors.IsNotFound(err) {
-		return nil // The next verdict will say what has become of it.
+		return nil // The next decision will say what has become of it.
 	}
 	if err != nil {
-		return fmt.Errorf("writing the status of NodeDrain %s: %w", p.verdict.Drain.Name, err)
+		return fmt.Errorf("writing the status of NodeDrain %s: %w", p.desired.Drain.Name, err)
 	}
-	last.status, last.version, last.at = next, version, time.Now()
+	last.status, last.version, last.at = next, version, p.Clock.Now()
 	p.announce(ctx, previous, found)
 	return nil
 }
@@ -79,10 +79,10 @@ func (p *pass) mayPass(found progress) bool {
 		return false
 	}
 	if last.troubledSince.IsZero() {
-		last.troubledSince = time.Now()
+		last.troubledSince = p.Clock.Now()
 	}
 	due := last.troubledSince.Add(settleTime)
-	if time.Now().After(due) || p.verdict.Suspended != nil && last.status.ObservedGeneration != p.verdict.Drain.Generation {
+	if p.Clock.Now().After(due) || p.desired.Suspended != nil && last.status.ObservedGeneration != p.desired.Drain.Generation {
 		return false
 	}
 	p.lookAgain(due)
@@ -90,7 +90,7 @@ func (p *pass) mayPass(found progress) bool {
 }
 
 func (p *pass) writeStatus(ctx context.Context, s v1alpha1.NodeDrainStatus) (version string, err error) {
-	d := p.verdict.Drain
+	d := p.desired.Drain
 	replace, err := kube.ReplacePatch(d.UID, "status", s)
 	if err != nil {
 		return "", err

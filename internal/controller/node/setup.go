@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain/evict"
@@ -23,7 +24,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 )
 
-// workers is high because they wait on the network. The gate keeps any one cluster to a few of them.
+// workers is high because they wait on the network. The lanes keep any one cluster to a few of them.
 const workers = 256
 
 // Options are the Reconciler's settings.
@@ -46,6 +47,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}
 	r.recorder = mgr.GetEventRecorder("drydock")
 	r.engine.QPS, r.engine.Burst = r.Options.EvictionQPS, r.Options.EvictionBurst
+	r.engine.Clock = r.Clock
 	r.engine.Self = evict.Self{Namespace: os.Getenv("POD_NAMESPACE"), Name: os.Getenv("POD_NAME"), UID: types.UID(os.Getenv("POD_UID"))}
 	r.Clusters.OnChange(r.nodeChanged)
 
@@ -65,6 +67,9 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		WatchesRawSource(&r.Desired.NodeChanges).
 		WatchesRawSource(&r.wakes).
 		Watches(&v1alpha1.NodeDrain{}, handler.TypedEnqueueRequestsFromMapFunc(nodeOfDrain)).
+		// A Machine's annotations are its shield, and its labels choose its MachineDrainRules.
+		Watches(&clusterv1.Machine{}, handler.TypedEnqueueRequestsFromMapFunc(nodeOfMachine),
+			builder.WithPredicates(predicate.Or(predicate.AnnotationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
 		Watches(&clusterv1.MachineDrainRule{}, handler.TypedEnqueueRequestsFromMapFunc(r.nodesUnderRule)).
 		Complete(r)
 }

@@ -1,16 +1,20 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain"
 	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 	"github.com/capi-drydock/drydock/internal/text"
 )
@@ -21,23 +25,34 @@ const (
 	namedBlockers = 3
 )
 
-// progress is what a pass found. The zero value means that the Node is as wanted, and its pods not watched.
+// progress is what a pass found.
 type progress struct {
-	// plan has only its counts unless the node has been granted Drain.
+	finding lifecycle.Finding
+	// plan has only its counts unless the node has been granted Drain. It is nil while the pods are not watched.
 	plan *drain.Plan
-	// gone is whether the Node no longer exists.
-	gone bool
 	// trouble is why the pass could not do its work.
 	trouble *drain.Blocker
-	// uncordoned is whether the trouble leaves the node open to new pods.
-	uncordoned bool
 	// unchanged means that the pass has nothing to say, and another will follow.
 	unchanged bool
 }
 
+func planProgress(plan *drain.Plan) progress {
+	switch {
+	case plan.IsDone():
+		return progress{finding: lifecycle.Empty, plan: plan}
+	case plan.Detaching:
+		return progress{finding: lifecycle.VolumesLeft, plan: plan}
+	default:
+		return progress{finding: lifecycle.PodsLeft, plan: plan}
+	}
+}
+
+func troubled(finding lifecycle.Finding, cause v1alpha1.BlockerCause, message, remedy string) progress {
+	return progress{finding: finding, trouble: new(drain.NodeBlocker(cause, drain.Persistent, message, remedy))}
+}
+
 func notObserved(err error) progress {
-	return progress{trouble: new(drain.NodeBlocker(v1alpha1.BlockerNotObserved, drain.Persistent, err.Error(),
-		"check the cluster's API server and its kubeconfig Secret"))}
+	return troubled(lifecycle.Inconclusive, v1alpha1.BlockerNotObserved, err.Error(), "check the cluster's API server and its kubeconfig Secret")
 }
 
 func (f progress) blockers() []drain.Blocker {
@@ -51,14 +66,19 @@ func (f progress) blockers() []drain.Blocker {
 	}
 }
 
-// nextStatus returns the status of a verdict's NodeDrain.
-func nextStatus(current v1alpha1.NodeDrainStatus, v desired.Node, found progress) v1alpha1.NodeDrainStatus {
+func withStatus(d *v1alpha1.NodeDrain, status v1alpha1.NodeDrainStatus) *v1alpha1.NodeDrain {
+	return &v1alpha1.NodeDrain{ObjectMeta: d.ObjectMeta, Spec: d.Spec, Status: status}
+}
+
+// nextStatus returns the status of a node's NodeDrain.
+func nextStatus(current v1alpha1.NodeDrainStatus, v desired.Node, found progress, now time.Time) v1alpha1.NodeDrainStatus {
 	d := v.Drain
-	if found.trouble != nil && !found.uncordoned && current.Phase == v1alpha1.NodeDrained && d.Spec.Action == v1alpha1.ActionDrain {
+	life := lifecycle.Advance(lifecycle.Node{Drain: withStatus(d, current), Requests: d.Spec.Requests, Found: found.finding}, now)
+	if life.Step == lifecycle.Out && !life.Drained {
 		// The node was found empty and is still cordoned. Its observedGeneration says as of when.
 		return current
 	}
-	next := v1alpha1.NodeDrainStatus{ObservedGeneration: d.Generation, Phase: phase(current.Phase, v, found), WaitingFor: v.WaitingFor}
+	next := v1alpha1.NodeDrainStatus{ObservedGeneration: d.Generation, Phase: cmp.Or(life.Step.Phase(), v1alpha1.NodeReturning), WaitingFor: v.WaitingFor}
 	blockers := found.blockers()
 	if v.Suspended != nil {
 		next.WaitingFor = v.Suspended
@@ -68,7 +88,7 @@ func nextStatus(current v1alpha1.NodeDrainStatus, v desired.Node, found progress
 	}
 	if found.plan != nil {
 		next.Pods = new(found.plan.Counts)
-	} else if found.gone {
+	} else if found.finding == lifecycle.Missing {
 		next.Pods = &v1alpha1.PodCounts{}
 	}
 	for _, b := range blockers[:min(len(blockers), maxBlockers)] {
@@ -76,10 +96,11 @@ func nextStatus(current v1alpha1.NodeDrainStatus, v desired.Node, found progress
 	}
 
 	reason := string(next.Phase)
-	if found.gone && next.Phase == v1alpha1.NodeDrained {
+	if found.finding == lifecycle.Missing && next.Phase == v1alpha1.NodeDrained {
 		reason = v1alpha1.NodeGoneReason
 	}
 	drained := kube.Condition(v1alpha1.DrainedCondition, next.Phase == v1alpha1.NodeDrained, reason, summary(d.Spec.NodeName, &next, found, blockers))
+	drained.LastTransitionTime = metav1.NewTime(now) // An attempt at the drain begins when it turns false.
 	blocked := kube.Condition(v1alpha1.BlockedCondition, false, v1alpha1.NotBlockedReason, "")
 	if persistent := atLeast(blockers, drain.Persistent); len(persistent) > 0 {
 		blocked = kube.Condition(v1alpha1.BlockedCondition, true, string(persistent[0].Cause), describe(persistent))
@@ -88,29 +109,12 @@ func nextStatus(current v1alpha1.NodeDrainStatus, v desired.Node, found progress
 	return next
 }
 
-func phase(current v1alpha1.NodePhase, v desired.Node, found progress) v1alpha1.NodePhase {
-	switch spec := &v.Drain.Spec; {
-	case len(spec.Requests) == 0:
-		return v1alpha1.NodeReturning
-	case found.gone:
-		return v1alpha1.NodeDrained
-	case spec.Action == v1alpha1.ActionDrain && found.plan != nil && found.plan.IsDone():
-		return v1alpha1.NodeDrained
-	case spec.Action == v1alpha1.ActionDrain:
-		return v1alpha1.NodeDraining
-	case spec.Action == v1alpha1.ActionCordon && (found.trouble == nil || current == v1alpha1.NodeCordoned && !found.uncordoned):
-		return v1alpha1.NodeCordoned
-	default:
-		return v1alpha1.NodePending
-	}
-}
-
 // summary has no counts, and no blocker that is about to pass: other objects copy it.
 func summary(node string, s *v1alpha1.NodeDrainStatus, found progress, blockers []drain.Blocker) string {
 	var state, detail string
 	switch s.Phase {
 	case v1alpha1.NodeDrained:
-		if found.gone {
+		if found.finding == lifecycle.Missing {
 			return fmt.Sprintf("Node %s is gone", node)
 		}
 		if abandoned := found.plan.Abandoned; len(abandoned) > 0 {

@@ -10,7 +10,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
-// wanted returns what a verdict puts on its Node. surge is whether the node may have surged pods.
+// wanted returns what a desired state puts on its Node. surge is whether the node may have surged pods.
 func wanted(v desired.Node, terms drain.Terms, surge bool) state.WantedMarks {
 	return state.WantedMarks{
 		Action: action(v), StartedAt: terms.StartedAt, KeepCordon: v.KeepCordon, Permanent: terms.ForMachine,

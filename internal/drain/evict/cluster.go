@@ -7,7 +7,9 @@ import (
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/clock"
 
 	"github.com/capi-drydock/drydock/internal/drain"
 	"github.com/capi-drydock/drydock/internal/workload"
@@ -17,15 +19,17 @@ import (
 type cluster struct {
 	conn    *workload.Connection
 	self    Self
+	clock   clock.PassiveClock
 	limiter *rate.Limiter
 
 	// mu guards the rest, and the plans and histories of the runs: they all draw on the same budgets.
-	mu         sync.Mutex
-	runs       map[*Run]struct{}
-	pdbs       *watch[*policyv1.PodDisruptionBudget]
-	budgets    *drain.Budgets // Nil until pdbs has loaded.
-	namespaces *watch[*corev1.Namespace]
-	selfHosted *bool
+	mu          sync.Mutex
+	runs        map[*Run]struct{}
+	pdbs        *watch[*policyv1.PodDisruptionBudget]
+	budgets     *drain.Budgets // Nil until pdbs has loaded.
+	attachments *watch[*storagev1.VolumeAttachment]
+	namespaces  *watch[*corev1.Namespace]
+	selfHosted  *bool
 }
 
 // add registers a run, and watches the budgets if it drains.
@@ -57,7 +61,8 @@ func (c *cluster) remove(r *Run) {
 		}
 	}
 	c.pdbs.stop()
-	c.pdbs, c.budgets = nil, nil
+	c.attachments.stop()
+	c.pdbs, c.budgets, c.attachments = nil, nil, nil
 }
 
 // budgetChanged reads the budget from the store, not from the event, which may be older than what
@@ -74,7 +79,7 @@ func (c *cluster) budgetChanged(name string) {
 	pdb, exists := c.pdbs.get(name)
 	if !exists {
 		c.budgets.Delete(name)
-	} else if isNew := c.budgets.Set(pdb, time.Now()); isNew {
+	} else if isNew := c.budgets.Set(pdb, c.clock.Now()); isNew {
 		c.wakeAll()
 		return
 	}

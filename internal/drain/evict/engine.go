@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
 
 	"github.com/capi-drydock/drydock/internal/workload"
 )
@@ -23,7 +24,8 @@ type Engine struct {
 	QPS   float64
 	Burst int
 	// Self is the pod that this process runs in, if it runs in one.
-	Self Self
+	Self  Self
+	Clock clock.PassiveClock
 
 	mu       sync.Mutex
 	clusters map[*workload.Connection]*cluster
@@ -46,7 +48,7 @@ func (e *Engine) join(conn *workload.Connection) *cluster {
 	if e.clusters == nil {
 		e.clusters = map[*workload.Connection]*cluster{}
 	}
-	c := &cluster{conn: conn, self: e.Self, limiter: rate.NewLimiter(rate.Limit(e.QPS), e.Burst), runs: map[*Run]struct{}{}}
+	c := &cluster{conn: conn, self: e.Self, clock: e.Clock, limiter: rate.NewLimiter(rate.Limit(e.QPS), e.Burst), runs: map[*Run]struct{}{}}
 	e.clusters[conn] = c
 	context.AfterFunc(conn.Context(), func() {
 		e.mu.Lock()

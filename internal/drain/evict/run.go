@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
@@ -23,31 +24,42 @@ type Run struct {
 	ctx     context.Context // The run's lifetime.
 	cancel  context.CancelFunc
 
-	pods     *watch[*corev1.Pod]
-	surges   map[types.UID]*surgeWatch
-	orphans  sets.Set[types.UID]
-	verified bool
+	pods    *watch[*corev1.Pod]
+	surges  map[types.UID]*surgeWatch
+	orphans sets.Set[types.UID]
+	// verified is the generation of the NodeDrain for which the API server has confirmed that nothing is left, or 0.
+	verified int64
+	// emptySince is when the pods were seen to have left, and volumes has the PersistentVolumes of claims.
+	emptySince time.Time
+	volumes    map[types.NamespacedName]string
 
 	// Guarded by cluster.mu.
-	history drain.History
-	awaits  sets.Set[string]
-	sending int
+	history   drain.History
+	awaits    sets.Set[string]
+	detaching bool
+	sending   int
 }
 
 // Request is what a Run is asked to do at present.
 type Request struct {
-	Terms drain.Terms
+	// Generation is that of the node's NodeDrain. What was found for an earlier one is looked at again.
+	Generation int64
+	Terms      drain.Terms
+	Deadlines  drain.Deadlines
+	// AwaitVolumes is whether the drain also waits for the volumes of the pods that left.
+	AwaitVolumes bool
 	// Rules are those for the node's Machine.
 	Rules       drain.Rules
 	Unreachable bool
 	// ExcludedAt is when the node left external load balancers, if Terms ask for that.
 	ExcludedAt time.Time
-	// Forced are the pods that someone has asked to force, as namespace/name.
-	Forced sets.Set[string]
+	// Forced are the pods that someone has asked to force.
+	Forced sets.Set[types.UID]
 	// Stands is asked just before each step is sent, which may be a while after it was planned.
 	Stands func() bool
 	// Tell is told of each step that people should hear of. It must not block.
 	Tell func(Note)
+	Log  logr.Logger
 }
 
 // Start watches a node's pods, and if the run drains, the cluster's budgets. wake, which must not block,
@@ -84,6 +96,9 @@ func (r *Run) Close() bool {
 	return r.sending == 0
 }
 
+// Pods returns the node's pods, or why they are not known.
+func (r *Run) Pods() ([]*corev1.Pod, error) { return r.pods.list(), r.pods.err() }
+
 // Count returns what a drain would find on the node.
 func (r *Run) Count(req Request) (v1alpha1.PodCounts, error) {
 	classifier, err := r.classifier(req)
@@ -96,27 +111,41 @@ func (r *Run) Count(req Request) (v1alpha1.PodCounts, error) {
 // Advance sends whatever can go now, without waiting for the answers. The node must be cordoned. A Plan
 // that IsDone has been confirmed by the API server. An error means that there is no current view.
 func (r *Run) Advance(ctx context.Context, req Request) (drain.Plan, error) {
+	if req.AwaitVolumes {
+		// The watch loads while the pods leave.
+		if err := r.cluster.watchAttachments(); err != nil {
+			return drain.Plan{}, err
+		}
+	}
 	classifier, err := r.classifier(req)
 	if err != nil {
 		return drain.Plan{}, err
 	}
 	state := &drain.State{
-		Terms: req.Terms, Classifier: classifier, Pods: r.pods.list(), History: &r.history, ExcludedAt: req.ExcludedAt, Forced: req.Forced,
+		Terms: req.Terms, Deadlines: req.Deadlines, Classifier: classifier, Pods: r.pods.list(), History: &r.history, ExcludedAt: req.ExcludedAt, Forced: req.Forced,
 	}
 	if state.Replacements, err = r.replacements(state.Pods); err != nil {
 		return drain.Plan{}, err
 	}
-	if len(req.Forced) > 0 || !req.Terms.ForceAt.IsZero() {
+	if len(req.Forced) > 0 || !req.Deadlines.ForceAt.IsZero() {
 		state.IsOwn = r.cluster.ownPods(ctx, state.Pods)
 	}
 	plan, err := r.plan(state, req)
 	if err != nil || !plan.IsDone() {
-		r.verified = false
+		r.verified, r.emptySince = 0, time.Time{}
 		return plan, err
 	}
-	if !r.verified {
-		err = r.verify(ctx, state)
-		r.verified = err == nil
+	if r.verified == req.Generation {
+		return plan, nil
+	}
+	// Without a kubelet nothing is unmounted, so an unreachable node's volumes are not waited for.
+	if req.AwaitVolumes && !req.Unreachable {
+		if err := r.awaitVolumes(ctx, &plan, state); err != nil || !plan.IsDone() {
+			return plan, err
+		}
+	}
+	if err = r.verify(ctx, state); err == nil {
+		r.verified = req.Generation
 	}
 	return plan, err
 }
@@ -137,7 +166,7 @@ func (r *Run) classifier(req Request) (*drain.Classifier, error) {
 func (r *Run) plan(state *drain.State, req Request) (plan drain.Plan, err error) {
 	r.cluster.mu.Lock()
 	defer r.cluster.mu.Unlock()
-	state.Now = time.Now()
+	state.Now = r.cluster.clock.Now()
 	if state.Budgets, err = r.cluster.currentBudgets(state.Now); err != nil {
 		return plan, err
 	}
@@ -155,7 +184,7 @@ func (r *Run) plan(state *drain.State, req Request) (plan drain.Plan, err error)
 func (r *Run) end(step drain.Step, outcome drain.Outcome) {
 	r.cluster.mu.Lock()
 	defer r.cluster.mu.Unlock()
-	r.history.End(step, outcome, time.Now())
+	r.history.End(step, outcome, r.cluster.clock.Now())
 	r.sending--
 	r.wake()
 	if budget := step.Budget(); budget != "" {

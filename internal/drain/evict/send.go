@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 
 	"github.com/capi-drydock/drydock/internal/drain"
 )
@@ -36,6 +37,8 @@ func (r *Run) send(step drain.Step, req Request) drain.Outcome {
 	}
 	if note, ok := noteOn(step, outcome); ok {
 		req.Tell(note)
+	} else if outcome.Result == drain.Done {
+		req.Log.Info("Evicted pod", "Pod", klog.KObj(step.Pod))
 	}
 	return outcome
 }

@@ -1,5 +1,5 @@
 // Package budget decides whose turn it is. Every rule, from a policy's budget to the one control-plane
-// node, is a Limit with holders; a claim goes ahead when all of its limits have room.
+// node, is a Limit with holders; a request goes ahead when all of its limits have room.
 package budget
 
 import (
@@ -12,73 +12,88 @@ import (
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 )
 
-// Limit is a number of places and who holds them.
-type Limit struct {
-	// Reason and Message say what waits for the limit. They do not change as places are taken.
-	Reason, Message string
+// Kind is what a Limit counts.
+type Kind int
 
-	places int
-	// exclusive refuses a node that holds a place itself, if another does too.
-	exclusive bool
+// The Kinds.
+const (
+	Draining Kind = iota
+	Unavailable
+	// ControlPlane admits a node only while nothing else has its one slot, even if the node has it too.
+	ControlPlane
+)
+
+// Reason returns the reason of a wait for a limit of this kind.
+func (k Kind) Reason() string {
+	return [...]string{Draining: v1alpha1.MaxDrainingReason, Unavailable: v1alpha1.MaxUnavailableReason, ControlPlane: v1alpha1.ControlPlaneReason}[k]
+}
+
+// Limit is a number of slots and who has them.
+type Limit struct {
+	Kind Kind
+	// Message says what waits for the limit. It does not change as slots are taken.
+	Message string
+
+	slots int
 	// holders maps each holder to when it queued, which is zero if it did not.
 	holders map[string]time.Time
-	// extra is the places that holders take beyond one each.
+	// extra is the slots that holders take beyond one each.
 	extra int
 }
 
-// NewLimit returns a limit of so many places, or that percentage of size, rounded up. A value that cannot
+// newLimit returns a limit of so many slots, or that percentage of size, rounded up. A value that cannot
 // be read allows nothing.
-func NewLimit(reason, message string, value intstr.IntOrString, size int) *Limit {
-	places, err := intstr.GetScaledValueFromIntOrPercent(&value, size, true)
+func newLimit(kind Kind, message string, value intstr.IntOrString, size int) *Limit {
+	slots, err := intstr.GetScaledValueFromIntOrPercent(&value, size, true)
 	if err != nil {
-		places = 0
+		slots = 0
 	}
-	return &Limit{Reason: reason, Message: message, places: places, holders: map[string]time.Time{}}
+	return &Limit{Kind: kind, Message: message, slots: slots, holders: map[string]time.Time{}}
 }
 
-// NewExclusive returns a limit that admits a node only while nothing else holds it.
-func NewExclusive(reason, message string) *Limit {
-	return &Limit{Reason: reason, Message: message, places: 1, exclusive: true, holders: map[string]time.Time{}}
+// OneAtATime returns a limit of the kind ControlPlane.
+func OneAtATime(message string) *Limit {
+	return newLimit(ControlPlane, message, intstr.FromInt32(1), 0)
 }
 
-// Hold takes a place, whether or not there is one.
-func (l *Limit) Hold(holder string, queuedAt time.Time) { l.holders[holder] = queuedAt }
+// Take takes a slot, whether or not there is one.
+func (l *Limit) Take(holder string, queuedAt time.Time) { l.holders[holder] = queuedAt }
 
-// Holders returns those that hold places, sorted.
+// Holders returns those that hold slots, sorted.
 func (l *Limit) Holders() []string { return slices.Sorted(maps.Keys(l.holders)) }
 
 func (l *Limit) admits(node string) bool {
 	taken := len(l.holders) + l.extra
 	if _, holds := l.holders[node]; holds {
 		// A node that is counted already makes nothing worse.
-		return !l.exclusive || taken == 1
+		return l.Kind != ControlPlane || taken == 1
 	}
-	return taken < l.places
+	return taken < l.slots
 }
 
-// Claim is a node that wants to go out of service.
-type Claim struct {
+// Request is a node that wants to go out of service.
+type Request struct {
 	Node     string
 	QueuedAt time.Time
 	Limits   []*Limit
 }
 
-// Queue admits claims, which must come in their order of arrival. The zero value is ready for use.
+// Queue admits requests, which must come in their order of arrival. The zero value is ready for use.
 type Queue struct{ reserved bool }
 
-// Admit takes the claim's places and returns nil, or returns the limit that refuses it.
+// Admit takes the request's slots and returns nil, or returns the limit that refuses it.
 //
-// A refused claim does not hold up later ones that need other limits. That could starve it, if they
-// took turns filling its limits; so the first claim that has been overtaken keeps its free places.
-func (q *Queue) Admit(c Claim) *Limit {
+// A refused request does not hold up later ones that need other limits. That could starve it, if they
+// took turns filling its limits; so the first request that has been overtaken keeps its free slots.
+func (q *Queue) Admit(c Request) *Limit {
 	var refusal *Limit
 	overtaken := false
 	for _, l := range c.Limits {
 		if l.admits(c.Node) {
 			continue
 		}
-		// Places under other limits come free only when a person acts, which is too long to keep any for.
-		if l.Reason != v1alpha1.MaxDrainingReason {
+		// Slots under other limits come free only when a person acts, which is too long to keep any for.
+		if l.Kind != Draining {
 			return l
 		}
 		if refusal == nil {
@@ -92,7 +107,7 @@ func (q *Queue) Admit(c Claim) *Limit {
 	q.reserved = q.reserved || overtaken
 	for _, l := range c.Limits {
 		if l.admits(c.Node) {
-			l.Hold(c.Node, c.QueuedAt)
+			l.Take(c.Node, c.QueuedAt)
 		}
 	}
 	return refusal

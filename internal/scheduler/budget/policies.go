@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/text"
 )
@@ -32,7 +31,7 @@ type Gap struct {
 	Siblings []labels.Set
 }
 
-// String names the gap as the holder of places.
+// String names the gap as the holder of slots.
 func (g Gap) String() string {
 	return fmt.Sprintf("%s missing from %s", text.Count(g.Missing, "node"), g.Group)
 }
@@ -45,7 +44,7 @@ func Limits(budgets []policy.Budget, nodes []Node, gaps []Gap) map[string][]*Lim
 		for _, n := range members {
 			limits[n.Name] = append(limits[n.Name], l)
 			if holds(n) {
-				l.Hold(n.Name, n.QueuedAt)
+				l.Take(n.Name, n.QueuedAt)
 			}
 		}
 	}
@@ -61,7 +60,7 @@ func Limits(budgets []policy.Budget, nodes []Node, gaps []Gap) map[string][]*Lim
 				l := MaxUnavailable(name, *b.MaxUnavailable, d.size())
 				add(l, d.nodes, func(n Node) bool { return n.Unavailable })
 				for _, gap := range d.gaps {
-					l.Hold(gap.String(), time.Time{})
+					l.Take(gap.String(), time.Time{})
 					l.extra += gap.Missing - 1
 				}
 			}
@@ -86,13 +85,13 @@ func Limits(budgets []policy.Budget, nodes []Node, gaps []Gap) map[string][]*Lim
 
 // MaxDraining returns the limit on drains that source sets.
 func MaxDraining(source string, value intstr.IntOrString, size int) *Limit {
-	return NewLimit(v1alpha1.MaxDrainingReason,
+	return newLimit(Draining,
 		fmt.Sprintf("%s has no room under maxDraining %s; it goes when another drain ends", source, value.String()), value, size)
 }
 
 // MaxUnavailable returns the limit on nodes out of service that source sets.
 func MaxUnavailable(source string, value intstr.IntOrString, size int) *Limit {
-	return NewLimit(v1alpha1.MaxUnavailableReason,
+	return newLimit(Unavailable,
 		fmt.Sprintf("%s has no room under maxUnavailable %s; it goes when another node is back in service and Ready", source, value.String()), value, size)
 }
 

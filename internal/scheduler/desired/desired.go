@@ -1,5 +1,5 @@
-// Package desired carries a cluster's one decision to the reconcilers that act on it. Verdicts live in
-// the leader's memory only: each term derives them anew, and where there is none, nothing is touched.
+// Package desired carries a cluster's one decision to the reconcilers that act on it. The desired state lives
+// in the leader's memory only: each term derives it anew, and an object that has none is not touched.
 package desired
 
 import (
@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // Node is what a node should look like. The zero value asks for nothing of drydock's on it.
@@ -20,6 +22,8 @@ type Node struct {
 	// any cache; it has no status and no annotations. It is shared and must not be changed.
 	Drain *v1alpha1.NodeDrain
 
+	// Machine names the node's Machine while there is a request for the node, if it has one.
+	Machine string
 	// WaitingFor is why Drain has not been granted all that is asked, or is still returning.
 	WaitingFor *v1alpha1.Wait
 
@@ -42,12 +46,12 @@ type Machine struct {
 	// UID tells the Machine from a later one of the same name.
 	UID types.UID
 
-	// PreDrain and PreTerminate are whether each hook should be there. A deleting Machine only ever
-	// loses hooks.
-	PreDrain, PreTerminate bool
-
-	// SkipDrain keeps Cluster API from counting the Machine's drain timeout a second time.
+	// Hooks are those that should be there. A deleting Machine only ever loses hooks.
+	lifecycle.Hooks
+	// SkipDrain keeps Cluster API from draining the node a second time.
 	SkipDrain bool
+	// Detach, if set, is the group to take the Machine out of.
+	Detach *state.Group
 
 	// Shield keeps MachineHealthCheck from remediating the Machine.
 	Shield bool
@@ -56,7 +60,7 @@ type Machine struct {
 	Conditions []metav1.Condition
 }
 
-// Cluster is the verdicts on everything in one cluster, by name.
+// Cluster is the desired state of everything in one cluster, by name.
 type Cluster struct {
 	Nodes    map[string]Node
 	Machines map[string]Machine

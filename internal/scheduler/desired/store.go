@@ -9,48 +9,48 @@ import (
 	"github.com/capi-drydock/drydock/internal/kube"
 )
 
-// Store holds each cluster's latest verdicts. The zero value is ready for use.
+// Store holds each cluster's latest desired state. The zero value is ready for use.
 type Store struct {
-	// NodeChanges and MachineChanges yield the keys whose verdict changed, appeared or went.
+	// NodeChanges and MachineChanges yield the keys whose desired state changed, appeared or went.
 	NodeChanges, MachineChanges kube.Trigger[Key]
 
 	mu       sync.RWMutex
 	clusters map[types.NamespacedName]Cluster
 }
 
-// Publish replaces a cluster's verdicts, which must not be changed afterwards.
-func (b *Store) Publish(cluster types.NamespacedName, verdicts Cluster) {
-	b.mu.Lock()
-	previous := b.clusters[cluster]
-	if b.clusters == nil {
-		b.clusters = map[types.NamespacedName]Cluster{}
+// Publish replaces a cluster's desired state, which must not be changed afterwards.
+func (s *Store) Publish(cluster types.NamespacedName, wanted Cluster) {
+	s.mu.Lock()
+	previous := s.clusters[cluster]
+	if s.clusters == nil {
+		s.clusters = map[types.NamespacedName]Cluster{}
 	}
-	b.clusters[cluster] = verdicts
-	if len(verdicts.Nodes)+len(verdicts.Machines) == 0 {
-		delete(b.clusters, cluster)
+	s.clusters[cluster] = wanted
+	if len(wanted.Nodes)+len(wanted.Machines) == 0 {
+		delete(s.clusters, cluster)
 	}
-	b.mu.Unlock()
+	s.mu.Unlock()
 
-	announce(&b.NodeChanges, cluster, previous.Nodes, verdicts.Nodes)
-	announce(&b.MachineChanges, cluster, previous.Machines, verdicts.Machines)
+	announce(&s.NodeChanges, cluster, previous.Nodes, wanted.Nodes)
+	announce(&s.MachineChanges, cluster, previous.Machines, wanted.Machines)
 }
 
-// Withdraw drops a cluster's verdicts, so that nothing more is done to it.
-func (b *Store) Withdraw(cluster types.NamespacedName) { b.Publish(cluster, Cluster{}) }
+// Withdraw drops a cluster's desired state, so that nothing more is done to it.
+func (s *Store) Withdraw(cluster types.NamespacedName) { s.Publish(cluster, Cluster{}) }
 
-// Node returns the verdict on a node, and whether there is one.
-func (b *Store) Node(key Key) (Node, bool) {
-	b.mu.RLock()
-	defer b.mu.RUnlock()
-	v, ok := b.clusters[key.Cluster].Nodes[key.Name]
+// Node returns the desired state of a node, and whether there is one.
+func (s *Store) Node(key Key) (Node, bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	v, ok := s.clusters[key.Cluster].Nodes[key.Name]
 	return v, ok
 }
 
-// Machine returns the verdict on a Machine, and whether there is one.
-func (b *Store) Machine(key Key) (Machine, bool) {
-	b.mu.RLock()
-	defer b.mu.RUnlock()
-	v, ok := b.clusters[key.Cluster].Machines[key.Name]
+// Machine returns the desired state of a Machine, and whether there is one.
+func (s *Store) Machine(key Key) (Machine, bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	v, ok := s.clusters[key.Cluster].Machines[key.Name]
 	return v, ok
 }
 

@@ -82,9 +82,7 @@ func hookPending(cluster *clusterv1.Cluster, hook string) bool {
 
 // lags reports whether a MachineSet's MachineDeployment has yet to get the control plane's version.
 func lags(g, controlPlane *inventory.Group) bool {
-	if g.Parent != nil {
-		g = g.Parent
-	}
+	g = g.Root()
 	return g.Version != "" && g.Version != controlPlane.Version
 }
 
@@ -95,8 +93,13 @@ func needs(inv *inventory.Inventory) []need {
 			continue
 		}
 		have, want := len(g.Machines), int(g.Replicas)
-		failed := slices.IndexFunc(g.Machines, func(m *inventory.Machine) bool { return !m.Deleting() && m.Failed() != nil })
+		failed := slices.IndexFunc(g.Machines, func(m *inventory.Machine) bool {
+			_, awaits := m.AwaitsRemediation()
+			return awaits
+		})
 		switch {
+		case g == inv.ControlPlane && slices.ContainsFunc(g.Machines, (*inventory.Machine).Deleting):
+			// It neither scales nor heals until that member is gone, whatever the upgrade does.
 		case failed >= 0:
 			all = append(all, need{g, fmt.Sprintf("%s must replace Machine %s", g, g.Machines[failed].Name)})
 		case g.Kind == inventory.KindSet && have < want, g.Kind != inventory.KindSet && have > 0 && want > 0 && have != want:

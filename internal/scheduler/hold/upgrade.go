@@ -39,7 +39,7 @@ func Upgrade(hook v1alpha1.UpgradeHook, v View, now time.Time) Hold {
 	}
 	slices.SortFunc(active, func(a, b v1alpha1.ActiveMaintenance) int { return strings.Compare(a.Name, b.Name) })
 	policies := policy.For(v.Cluster, v.Policies)
-	if !Enforced(policies, len(active)) {
+	if !Enforced(policies, len(active) > 0) {
 		return Hold{}
 	}
 

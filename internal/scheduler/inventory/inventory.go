@@ -5,13 +5,18 @@ package inventory
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/cluster-api/util/collections"
+
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // The kinds of worker groups.
@@ -39,6 +44,8 @@ type Objects struct {
 type ControlPlane struct {
 	// Version is the wanted version, and RunningVersion the lowest one that runs.
 	Version, RunningVersion string
+	// RenewCertificatesBefore is how long before its certificates expire a member is rolled, if that is set.
+	RenewCertificatesBefore time.Duration
 }
 
 // Inventory is one cluster's nodes, Machines and groups. Its lists are sorted by name.
@@ -76,7 +83,10 @@ type Machine struct {
 	// Node is nil until the Machine has one, and if another Machine's node has taken its name.
 	Node *Node
 	// Owner is its MachineSet, MachinePool or control plane, or nil.
-	Owner        *Group
+	Owner *Group
+	// Detached is whether drydock has taken it out of its MachineSet. It still counts in its MachineDeployment,
+	// which is then its Owner.
+	Detached     bool
 	ControlPlane bool
 	// Outdated is whether a rollout will replace it.
 	Outdated bool
@@ -93,14 +103,19 @@ func (m *Machine) NodeObject() *corev1.Node {
 	return m.Node.Object
 }
 
-// Failed returns the condition that says that a MachineHealthCheck wants the Machine replaced, or nil.
-func (m *Machine) Failed() *metav1.Condition {
-	for _, conditionType := range []string{clusterv1.MachineHealthCheckSucceededCondition, clusterv1.MachineOwnerRemediatedCondition} {
-		if c := meta.FindStatusCondition(m.Status.Conditions, conditionType); c != nil && c.Status == metav1.ConditionFalse {
-			return c
-		}
+// Failed reports whether a MachineHealthCheck finds the Machine unhealthy. That promises no repair.
+func (m *Machine) Failed() bool {
+	return meta.IsStatusConditionFalse(m.Status.Conditions, clusterv1.MachineHealthCheckSucceededCondition) ||
+		meta.IsStatusConditionFalse(m.Status.Conditions, clusterv1.MachineOwnerRemediatedCondition)
+}
+
+// AwaitsRemediation reports whether the Machine's owner has been asked to replace it, and since when. A
+// MachineHealthCheck does not ask while too many Machines are unhealthy, or where it remediates by other means.
+func (m *Machine) AwaitsRemediation() (time.Time, bool) {
+	if m.Deleting() || !collections.IsUnhealthyAndOwnerRemediated(m.Machine) {
+		return time.Time{}, false
 	}
-	return nil
+	return meta.FindStatusCondition(m.Status.Conditions, clusterv1.MachineOwnerRemediatedCondition).LastTransitionTime.Time, true
 }
 
 // DeletionStep returns the step at which Cluster API is in deleting the Machine, or "".
@@ -133,6 +148,9 @@ type Group struct {
 // String names the group in a message.
 func (g *Group) String() string { return g.Kind + " " + g.Name }
 
+// Root returns a MachineSet's MachineDeployment, and any other group itself.
+func (g *Group) Root() *Group { return cmp.Or(g.Parent, g) }
+
 // Missing returns how many nodes the group lacks.
 func (g *Group) Missing() int {
 	missing := int(g.Replicas)
@@ -160,6 +178,17 @@ func New(o Objects) *Inventory {
 	}
 	inv.markOutdated()
 	return inv
+}
+
+// AnySetSelects reports whether a MachineSet would adopt a Machine with these labels. One whose selector
+// cannot be read might.
+func (inv *Inventory) AnySetSelects(machine labels.Set) bool {
+	for i := range inv.Objects.Sets {
+		if selector, err := metav1.LabelSelectorAsSelector(&inv.Objects.Sets[i].Spec.Selector); err != nil || !selector.Empty() && selector.Matches(machine) {
+			return true
+		}
+	}
+	return false
 }
 
 type groupKey struct{ kind, name string }
@@ -208,6 +237,9 @@ func (inv *Inventory) addMachine(machine *clusterv1.Machine, groups map[groupKey
 	m := &Machine{Machine: machine, ControlPlane: util.IsControlPlaneMachine(machine), Owner: owner(machine.OwnerReferences, groups)}
 	if m.ControlPlane && m.Owner == nil {
 		m.Owner = inv.ControlPlane
+	}
+	if group, recorded := state.ReadGroup(machine); recorded && m.Owner == nil {
+		m.Detached, m.Owner, m.Outdated = true, groups[groupKey{KindDeployment, group.MachineDeployment}], group.Outdated
 	}
 	if name := machine.Status.NodeRef.Name; name != "" {
 		if inv.Nodes[name] == nil {

@@ -25,6 +25,15 @@ func NodeReady(node *corev1.Node) bool {
 	return node != nil && condition(node, corev1.NodeReady).Status == corev1.ConditionTrue
 }
 
+// WaitsForNetwork reports whether a node's only fault is that it has no network plugin.
+func WaitsForNetwork(node *corev1.Node) bool {
+	return lacksPlugin(condition(node, corev1.NodeReady)) && pressure(node) == ""
+}
+
+func lacksPlugin(ready corev1.NodeCondition) bool {
+	return ready.Status == corev1.ConditionFalse && strings.HasPrefix(ready.Message, networkNotReady)
+}
+
 // NodeOperational returns a Machine's NodeOperational condition. node is nil when there is none.
 func NodeOperational(machineHasNodeRef bool, node *corev1.Node) metav1.Condition {
 	switch {
@@ -35,7 +44,7 @@ func NodeOperational(machineHasNodeRef bool, node *corev1.Node) metav1.Condition
 	}
 
 	ready := condition(node, corev1.NodeReady)
-	noPlugin := ready.Status == corev1.ConditionFalse && strings.HasPrefix(ready.Message, networkNotReady)
+	noPlugin := lacksPlugin(ready)
 	switch {
 	case ready.Status == "":
 		return not(v1alpha1.NotReadyReason, "Node %s has not reported its status yet", node.Name)

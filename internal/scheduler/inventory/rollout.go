@@ -33,7 +33,7 @@ func (inv *Inventory) markOutdated() {
 		case g.Kind == KindPool:
 			m.Outdated = poolReplaces(m)
 		default:
-			m.Outdated = g.superseded || notUpToDate(m) || older(m.Spec.Version, inv.target(g))
+			m.Outdated = m.Outdated || g.superseded || notUpToDate(m) || older(m.Spec.Version, inv.target(g))
 		}
 		if m.Node != nil {
 			m.Node.Outdated = m.Outdated

@@ -18,10 +18,10 @@ type lane struct {
 	drains  bool
 }
 
-// gate keeps a cluster that hangs from occupying every worker. The zero value is ready for use.
-type gate struct {
-	mu    sync.Mutex
-	lanes map[lane]*traffic
+// lanes keep a cluster that hangs from occupying every worker. The zero value is ready for use.
+type lanes struct {
+	mu      sync.Mutex
+	traffic map[lane]*traffic
 }
 
 type traffic struct {
@@ -31,16 +31,16 @@ type traffic struct {
 }
 
 // enter reports whether the lane has room. If not, key is woken when it has.
-func (g *gate) enter(l lane, key desired.Key) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.lanes == nil {
-		g.lanes = map[lane]*traffic{}
+func (ls *lanes) enter(l lane, key desired.Key) bool {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if ls.traffic == nil {
+		ls.traffic = map[lane]*traffic{}
 	}
-	t := g.lanes[l]
+	t := ls.traffic[l]
 	if t == nil {
 		t = &traffic{queued: sets.New[desired.Key]()}
-		g.lanes[l] = t
+		ls.traffic[l] = t
 	}
 	if t.inside < laneWidth {
 		t.inside++
@@ -54,14 +54,14 @@ func (g *gate) enter(l lane, key desired.Key) bool {
 }
 
 // leave wakes the next key. The last to leave wakes them all, since one that is woken may take another lane.
-func (g *gate) leave(l lane, wake func(desired.Key)) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	t := g.lanes[l]
+func (ls *lanes) leave(l lane, wake func(desired.Key)) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	t := ls.traffic[l]
 	next := min(1, len(t.queue))
 	if t.inside--; t.inside == 0 {
 		next = len(t.queue)
-		delete(g.lanes, l)
+		delete(ls.traffic, l)
 	}
 	for _, key := range t.queue[:next] {
 		t.queued.Delete(key)

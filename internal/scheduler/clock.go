@@ -1,0 +1,34 @@
+package scheduler
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+)
+
+// clock is the present time of one decision. It notes the first time at which an answer it gave would differ.
+type clock struct{ now, next time.Time }
+
+func (c *clock) wakeAt(t time.Time) {
+	if t.After(c.now) {
+		c.next = policy.Earlier(c.next, t)
+	}
+}
+
+// passed reports whether t has come.
+func (c *clock) passed(t time.Time) bool {
+	c.wakeAt(t)
+	return !t.After(c.now)
+}
+
+// overridden reports whether an object's holds are lifted.
+func (c *clock) overridden(object metav1.Object) bool {
+	until, overridden := policy.OverriddenUntil(object, c.now)
+	c.wakeAt(until)
+	return overridden
+}
+
+// stamp returns the present as the API stores it.
+func (c *clock) stamp() metav1.Time { return metav1.NewTime(c.now).Rfc3339Copy() }

@@ -1,0 +1,71 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
+	"github.com/capi-drydock/drydock/internal/scheduler/hold"
+	"github.com/capi-drydock/drydock/internal/text"
+	"github.com/capi-drydock/drydock/internal/workload/sources"
+)
+
+// noteForeign notes other tools' maintenances on their nodes, and lists the active ones for the status. While
+// the cluster is not observed, the last list stands.
+func noteForeign(nodes nodeSet, seen sources.Snapshot, previous v1alpha1.ClusterMaintenanceStatus, s *scope) []v1alpha1.ActiveMaintenance {
+	if !s.isObserved() {
+		return foreignOf(previous.Active)
+	}
+	ignoring := s.rules
+	if !s.enforced {
+		ignoring = s.policies
+	}
+	var active []v1alpha1.ActiveMaintenance
+	for _, problem := range seen.Problems {
+		if !ignoring.Ignores(problem.Source) {
+			active = append(active, v1alpha1.ActiveMaintenance{Source: problem.Source, Reason: text.Clip(problem.Message, 1024)})
+		}
+	}
+	for _, r := range seen.Requests {
+		if ignoring.Ignores(r.Source) {
+			continue
+		}
+		entry := v1alpha1.ActiveMaintenance{Source: r.Source, Name: r.Name, Nodes: count(r.Nodes), Reason: text.Clip(r.Reason, 1024)}
+		if r.State != sources.Planned {
+			active = append(active, entry)
+		}
+		for _, name := range r.Nodes {
+			switch n := nodes[name]; {
+			case n == nil:
+			case r.State == sources.Planned:
+				n.plannedBy = append(n.plannedBy, hold.Name(r.Source, r.Name))
+			default:
+				n.foreign, n.facts.Foreign = append(n.foreign, entry), max(n.facts.Foreign, foreignState(r.State, n))
+			}
+		}
+	}
+	return active[:min(len(active), maxActive)]
+}
+
+func foreignState(s sources.State, n *node) lifecycle.ForeignState {
+	switch {
+	case s == sources.Drained:
+		return lifecycle.ForeignDrained
+	case n.Exists() && n.Object.Spec.Unschedulable:
+		return lifecycle.ForeignCordoned
+	default:
+		return lifecycle.ForeignActive
+	}
+}
+
+func foreignOf(active []v1alpha1.ActiveMaintenance) []v1alpha1.ActiveMaintenance {
+	return slices.DeleteFunc(slices.Clone(active), func(a v1alpha1.ActiveMaintenance) bool { return a.Source == v1alpha1.OwnSource })
+}
+
+func names(maintenances []v1alpha1.ActiveMaintenance) []string {
+	var all []string
+	for _, m := range maintenances {
+		all = append(all, hold.Name(m.Source, m.Name))
+	}
+	return all
+}
