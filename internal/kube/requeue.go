@@ -16,11 +16,11 @@ import (
 const maxSleep = time.Minute
 
 // RequeueAt returns the Result that reconciles again by t. The zero time means never.
-func RequeueAt(t time.Time) reconcile.Result {
+func RequeueAt(t, now time.Time) reconcile.Result {
 	if t.IsZero() {
 		return reconcile.Result{}
 	}
-	return reconcile.Result{RequeueAfter: min(max(time.Until(t), time.Millisecond), maxSleep)}
+	return reconcile.Result{RequeueAfter: min(max(t.Sub(now), time.Millisecond), maxSleep)}
 }
 
 // Neighbours maps an object to all objects of a kind in its namespace.

@@ -151,7 +151,7 @@ func (r *Reconciler) retry(next time.Time, err error) (ctrl.Result, error) {
 	if err != nil {
 		next = policy.Earlier(next, r.Clock.Now().Add(time.Second))
 	}
-	return kube.RequeueAt(next), nil
+	return kube.RequeueAt(next, r.Clock.Now()), nil
 }
 
 func onlyConflicts(err error) bool {

@@ -78,7 +78,7 @@ func (s *step) track(v view) {
 		exists := v.nodes != nil && v.nodes.Node(node) != nil
 		// A node that does not exist has no pods either, but a misspelt name must not pass for a drained node.
 		// One that was emptied counts, even if it has been removed before that is noted here.
-		if v.nodes != nil && !unseen.Has(node) && !wasDrained.Has(node) && isDrained(v, node, false) {
+		if v.nodes != nil && !unseen.Has(node) && !wasDrained.Has(node) && v.node(node).IsDrained() {
 			rec.Drained = append(rec.Drained, node)
 			s.happen(v, rec, state.CallbackNodeDrained, node)
 		}

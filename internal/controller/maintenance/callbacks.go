@@ -69,5 +69,7 @@ func isOut(v view, name string) bool {
 		return false
 	}
 	node := v.nodes.Node(name)
-	return node == nil || node.Spec.Unschedulable && isDrained(v, name, true)
+	member := v.node(name)
+	member.WasDrained = true
+	return node == nil || node.Spec.Unschedulable && member.IsDrained()
 }

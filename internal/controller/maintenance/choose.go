@@ -58,9 +58,9 @@ func (s *step) choose(v view) []string {
 		return nil
 	}
 	// Nodes that have this request already were chosen under a record that has been lost.
-	nodes := slices.DeleteFunc(candidates, func(node string) bool { return v.request(node) == nil })
+	nodes := slices.DeleteFunc(candidates, func(node string) bool { return v.node(node).Request() == nil })
 	for _, node := range v.plan.Order {
-		if v.request(node) == nil {
+		if v.node(node).Request() == nil {
 			nodes = append(nodes, node)
 		}
 	}
@@ -128,7 +128,7 @@ func restore(v view) (state.Record, bool) {
 	}
 	listed := sets.New(rec.Nodes...)
 	for _, node := range slices.Sorted(maps.Keys(v.drains)) {
-		if v.request(node) != nil && !listed.Has(node) {
+		if v.node(node).Request() != nil && !listed.Has(node) {
 			rec.Nodes = append(rec.Nodes, node)
 		}
 	}

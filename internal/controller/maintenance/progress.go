@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/state"
 )
 
@@ -40,32 +41,16 @@ func assess(v view, rec *state.Record) progress {
 	done, gaveUp, drained, unseen := sets.New(rec.Done...), sets.New(rec.GaveUp...), sets.New(rec.Drained...), sets.New(rec.Unseen...)
 	p := progress{counts: v1alpha1.NodeCounts{Selected: count(rec.Nodes)}}
 	for _, name := range rec.Nodes {
-		n := nodeProgress{name: name}
-		switch drain := v.drains[name]; {
-		case gaveUp.Has(name):
-			n.phase = v1alpha1.NodeGaveUp
-			p.counts.GaveUp++
-		case done.Has(name):
-			n.phase = v1alpha1.NodeDone
-			if drain != nil && (len(drain.Spec.Requests) == 0 || v.request(name) != nil) {
-				n.phase, n.wait = v1alpha1.NodeReturning, drain.Status.WaitingFor
-			}
-			p.counts.Done++
-		case isMissing(v, name):
-			n.phase = v1alpha1.NodeMissing
-			p.counts.Missing++
-			if unseen.Has(name) {
-				p.unknown = append(p.unknown, name)
-			} else if !drained.Has(name) {
-				p.lost = append(p.lost, name)
-			}
-		case isDrained(v, name, true) && drained.Has(name):
-			n.phase = v1alpha1.NodeDrained
-			p.counts.Drained++
-		default:
-			n = underWay(v, name, &p.counts)
-		}
+		node := v.node(name)
+		node.Missing, node.Done, node.GaveUp, node.WasDrained = isMissing(v, name), done.Has(name), gaveUp.Has(name), drained.Has(name)
+		n := describe(v, name, node)
 		p.nodes = append(p.nodes, n)
+		*countOf(&p.counts, n.phase)++
+		if n.phase == v1alpha1.NodeMissing && unseen.Has(name) {
+			p.unknown = append(p.unknown, name)
+		} else if n.phase == v1alpha1.NodeMissing && !node.WasDrained {
+			p.lost = append(p.lost, name)
+		}
 	}
 	// A cordon promises no empty node, so there it matters only that some node is left.
 	if v.m.Spec.Stage == v1alpha1.StageCordon && p.counts.Missing < p.counts.Selected {
@@ -86,48 +71,23 @@ func isMissing(v view, node string) bool {
 		func(n v1alpha1.MaintenanceNode) bool { return n.Name == node && n.Phase == v1alpha1.NodeMissing })
 }
 
-// isDrained reports whether a node is empty under the maintenance's grant. A NodeDrain's status lags
-// whenever another request comes or goes. It still counts then if it came after the grant, or if the node
-// has been confirmed as drained for this maintenance before.
-func isDrained(v view, node string, confirmed bool) bool {
-	request := v.request(node)
-	if v.m.Spec.Stage != v1alpha1.StageDrain || request == nil || request.Action != v1alpha1.ActionDrain {
-		return false
-	}
-	drain := v.drains[node]
-	c := meta.FindStatusCondition(drain.Status.Conditions, v1alpha1.DrainedCondition)
-	// What was said of a node that was gone does not hold for one that has come back.
-	return c != nil && c.Status == metav1.ConditionTrue && c.Reason != v1alpha1.NodeGoneReason &&
-		(confirmed || drain.IsDrained() || request.StartedAt.Before(&c.LastTransitionTime))
-}
-
-// underWay describes and counts a node that is wanted and not drained.
-func underWay(v view, name string, counts *v1alpha1.NodeCounts) nodeProgress {
-	n := nodeProgress{name: name, phase: v1alpha1.NodePending}
-	request, drain := v.request(name), v.drains[name]
-	if request == nil {
-		counts.Pending++
-		return n
-	}
-	isCordoned := slices.Contains([]v1alpha1.NodePhase{v1alpha1.NodeCordoned, v1alpha1.NodeDraining, v1alpha1.NodeDrained}, drain.Status.Phase)
-	n.wait = drain.Status.WaitingFor
-	switch {
-	case request.Action == v1alpha1.ActionDrain && v.m.Spec.Stage == v1alpha1.StageDrain:
-		n.phase, n.blockers, n.stuck = v1alpha1.NodeDraining, drain.Status.Blockers, stuck(v, drain)
-		counts.Draining++
-	case request.Action != v1alpha1.ActionWait && isCordoned:
-		n.phase = v1alpha1.NodeCordoned
-		if v.m.Spec.Stage == v1alpha1.StageCordon {
-			n.wait = nil
-		}
-		counts.Cordoned++
-	case request.Action != v1alpha1.ActionWait:
-		n.blockers, n.stuck = drain.Status.Blockers, stuck(v, drain)
-		counts.Pending++
-	default:
-		counts.Pending++
+// describe adds to a node's phase what it waits for.
+func describe(v view, name string, node lifecycle.MaintenanceNode) nodeProgress {
+	n := nodeProgress{name: name, phase: node.Phase()}
+	switch request := node.Request(); {
+	case n.phase == v1alpha1.NodeDraining, n.phase == v1alpha1.NodePending && request != nil && request.Action != v1alpha1.ActionWait:
+		n.wait, n.blockers, n.stuck = node.Drain.Status.WaitingFor, node.Drain.Status.Blockers, stuck(v, node.Drain)
+	case n.phase == v1alpha1.NodeReturning, n.phase == v1alpha1.NodePending && request != nil, n.phase == v1alpha1.NodeCordoned && node.Stage == v1alpha1.StageDrain:
+		n.wait = node.Drain.Status.WaitingFor
 	}
 	return n
+}
+
+func countOf(c *v1alpha1.NodeCounts, phase v1alpha1.NodePhase) *int32 {
+	return map[v1alpha1.NodePhase]*int32{
+		v1alpha1.NodePending: &c.Pending, v1alpha1.NodeCordoned: &c.Cordoned, v1alpha1.NodeDraining: &c.Draining, v1alpha1.NodeDrained: &c.Drained,
+		v1alpha1.NodeReturning: &c.Done, v1alpha1.NodeDone: &c.Done, v1alpha1.NodeGaveUp: &c.GaveUp, v1alpha1.NodeMissing: &c.Missing,
+	}[phase]
 }
 
 // stuck returns why a NodeDrain is blocked, or "". What only echoes the cluster's state is left out.

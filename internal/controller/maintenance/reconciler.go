@@ -66,7 +66,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	case err != nil:
 		return ctrl.Result{}, err
 	}
-	return kube.RequeueAt(wakeAt), nil
+	return kube.RequeueAt(wakeAt, r.Clock.Now()), nil
 }
 
 func (r *Reconciler) reconcile(ctx context.Context, key types.NamespacedName) (time.Time, error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain/dryrun"
 	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
 
@@ -43,12 +44,9 @@ type nodeLister interface {
 	Nodes() []*corev1.Node
 }
 
-// request returns the maintenance's request on a node's NodeDrain, or nil.
-func (v view) request(node string) *v1alpha1.DrainRequest {
-	if drain := v.drains[node]; drain != nil {
-		return drain.Spec.Request(v1alpha1.RequestNodeMaintenance, v.m.Name)
-	}
-	return nil
+// node returns what is seen of one of the maintenance's nodes, without what its record says.
+func (v view) node(name string) lifecycle.MaintenanceNode {
+	return lifecycle.MaintenanceNode{Maintenance: v.m.Name, Stage: v.m.Spec.Stage, Drain: v.drains[name]}
 }
 
 // observe reads the caches. cluster is nil if there is none.

@@ -30,7 +30,7 @@ func returning(v view) []string {
 	}
 	var nodes []string
 	for node, drain := range v.drains {
-		if v.request(node) != nil || len(drain.Spec.Requests) == 0 && !isGivenBack(drain) && wasOurs(node) {
+		if v.node(node).Request() != nil || len(drain.Spec.Requests) == 0 && !isGivenBack(drain) && wasOurs(node) {
 			nodes = append(nodes, node)
 		}
 	}

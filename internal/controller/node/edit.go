@@ -32,7 +32,7 @@ func (p *pass) currentNode(conn *workload.Connection) *corev1.Node {
 
 // confirmGone asks the API server once, because a Machine is destroyed on the strength of the answer.
 func (p *pass) confirmGone(ctx context.Context, conn *workload.Connection) progress {
-	if p.desired.Drain == nil || saysGone(&p.reported.status) && p.reported.status.ObservedGeneration == p.desired.Drain.Generation {
+	if p.desired.Drain == nil || lifecycle.ReportedGone(&p.reported.status) && p.reported.status.ObservedGeneration == p.desired.Drain.Generation {
 		return progress{finding: lifecycle.Missing}
 	}
 	_, err := conn.Client.CoreV1().Nodes().Get(ctx, p.key.Name, metav1.GetOptions{})

@@ -30,5 +30,5 @@ func TestAFullLaneHoldsUpNoOtherAndForgetsNoNode(t *testing.T) {
 		lanes.leave(hanging, func(key desired.Key) { woken = append(woken, key) })
 	}
 	g.Expect(woken).To(Equal(turnedAway))
-	g.Expect(lanes.lanes).NotTo(HaveKey(hanging))
+	g.Expect(lanes.traffic).NotTo(HaveKey(hanging))
 }

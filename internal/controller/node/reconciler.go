@@ -89,7 +89,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key desired.Key) (reconcile.
 	if err := p.do(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
-	return kube.RequeueAt(p.again), nil
+	return kube.RequeueAt(p.again, r.Clock.Now()), nil
 }
 
 func (p *pass) do(ctx context.Context) error {

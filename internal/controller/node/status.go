@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -152,11 +151,6 @@ func describe(blockers []drain.Blocker) string {
 		lines = append(lines, "and "+text.Count(rest, "more blocker"))
 	}
 	return strings.Join(lines, " | ")
-}
-
-func saysGone(s *v1alpha1.NodeDrainStatus) bool {
-	c := meta.FindStatusCondition(s.Conditions, v1alpha1.DrainedCondition)
-	return c != nil && c.Reason == v1alpha1.NodeGoneReason
 }
 
 // canWait reports whether two statuses differ only in what changes with every eviction, and decides nothing.

@@ -4,10 +4,10 @@ package policy
 
 import (
 	"context"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/clock"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -28,6 +28,7 @@ import (
 type Reconciler struct {
 	Client       client.Client
 	Registration *registration.Checker
+	Clock        clock.PassiveClock
 }
 
 // SetupWithManager registers the reconciler.
@@ -57,7 +58,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, err
 	}
 
-	wanted, next := policy.Status(p, clusters.Items, time.Now())
+	wanted, next := policy.Status(p, clusters.Items, r.Clock.Now())
 	wanted.ObservedGeneration = p.Generation
 	wanted.Conditions = kube.ReplaceConditions(p.Status.Conditions, p.Generation, append(wanted.Conditions, registered)...)
 	if !equality.Semantic.DeepEqual(wanted, p.Status) {
@@ -67,5 +68,5 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 			return ctrl.Result{}, err
 		}
 	}
-	return kube.RequeueAt(next), nil
+	return kube.RequeueAt(next, r.Clock.Now()), nil
 }
