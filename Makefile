@@ -17,6 +17,10 @@ help: ## List the targets.
 demo: ## Watch an upgrade wait for a maintenance and then roll, on the real Cluster API.
 	@exec "$$($(BUILD) ./test/lab/cmd/demo)"
 
+.PHONY: demo-real
+demo-real: ## Watch the same under traffic, on real kubelets and kubeadm. Needs Linux.
+	@exec "$$($(BUILD) ./test/lab/cmd/demo-real)"
+
 .PHONY: lab
 lab: ## Leave the lab running with drydock and a sample cluster, until Ctrl-C.
 	@exec "$$($(BUILD) ./test/lab/cmd/lab)"
@@ -27,15 +31,19 @@ PROCS ?= 8
 RACE ?= $(shell command -v "$$(go env CC)")
 
 .PHONY: test
-test: test-unit test-e2e ## Run every test.
+test: test-unit test-e2e ## Run every test but those of the real lab.
 
 .PHONY: test-unit
 test-unit: ## Run the tests that need no lab.
-	$(if $(RACE),CGO_ENABLED=1 go test -race,go test) $$(go list ./... | grep -v /test/e2e)
+	$(if $(RACE),CGO_ENABLED=1 go test -race,go test) $$(go list ./... | grep -vE '/test/(e2e|real)$$')
 
 .PHONY: test-e2e
 test-e2e: ## Run the specs against the lab. FOCUS='some words' picks some.
 	DRYDOCK_RACE=$(if $(RACE),1) "$$($(TOOL) ginkgo)" --procs=$(PROCS) --timeout=40m --fail-on-empty --silence-skips --focus='$(FOCUS)' ./test/e2e
+
+.PHONY: test-real
+test-real: ## Run the specs on real kubelets, on Linux. FOCUS='some words' or LABELS=smoke picks some.
+	go test -count=1 -timeout=60m -v ./test/real -ginkgo.v -ginkgo.fail-on-empty -ginkgo.silence-skips -ginkgo.focus='$(FOCUS)' -ginkgo.label-filter='$(LABELS)'
 
 BENCH ?= .
 
@@ -43,6 +51,7 @@ BENCH ?= .
 bench: ## Measure speed, memory and writes. BENCH=Drain picks some.
 	go test -p=1 -run='^$$' -bench='$(BENCH)' ./internal/...
 	go test -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=90m -v ./test/bench
+	if grep -qE '$(firstword $(subst /, ,$(BENCH)))' <<<BenchmarkRealUpgrade; then go test -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=90m -v ./test/real; fi
 
 .PHONY: lint
 lint: ## Run the compiler, go vet and golangci-lint on all code.

@@ -124,7 +124,7 @@ func (a App) template() corev1.PodTemplateSpec {
 	template := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: a.selector().MatchLabels, Annotations: map[string]string{kubelet.BehaviorAnnotation: string(a.Behavior)}},
 		Spec: corev1.PodSpec{Containers: []corev1.Container{{
-			Name: "main", Image: "app",
+			Name: "main", Image: "app", ImagePullPolicy: corev1.PullIfNotPresent,
 			Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
 				corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("128Mi"),
 			}},

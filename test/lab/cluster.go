@@ -113,6 +113,9 @@ func (s *Scenario) NewCluster(ctx context.Context, spec ClusterSpec) (*Cluster, 
 
 // CreateCluster is NewCluster without the wait.
 func (s *Scenario) CreateCluster(ctx context.Context, spec ClusterSpec) (*Cluster, error) {
+	if s.Lab.real != nil {
+		return s.createRealCluster(ctx, spec)
+	}
 	spec.Name, spec.Version = cmp.Or(spec.Name, "prod"), cmp.Or(spec.Version, Version)
 	c, err := s.NewSite(ctx, spec.Name)
 	if err != nil {
@@ -126,19 +129,9 @@ func (s *Scenario) CreateCluster(ctx context.Context, spec ClusterSpec) (*Cluste
 	if err := create(ctx, s.Client, secrets...); err != nil {
 		return nil, err
 	}
-	cluster, objects := c.objects()
-	for _, o := range objects {
-		if spec.Edit != nil {
-			spec.Edit(o)
-		}
-		if err := create(ctx, s.Client, o); err != nil {
-			return nil, err
-		}
-		if class, ok := o.(*clusterv1.ClusterClass); ok {
-			if err := s.waitForClass(ctx, class); err != nil {
-				return nil, err
-			}
-		}
+	cluster, objects := c.objects(clusterv1.APIEndpoint{Host: "127.0.0.1", Port: int32(c.Proxy.Port)})
+	if err := c.createObjects(ctx, objects); err != nil {
+		return nil, err
 	}
 	// The kubeconfig goes with its Cluster. KubeadmControlPlane sees to that itself.
 	if spec.KubeadmReplicas > 0 {
@@ -149,6 +142,23 @@ func (s *Scenario) CreateCluster(ctx context.Context, spec ClusterSpec) (*Cluste
 		return nil, err
 	}
 	return c, s.Client.Patch(ctx, secrets[0], client.MergeFrom(before))
+}
+
+func (c *Cluster) createObjects(ctx context.Context, objects []client.Object) error {
+	for _, o := range objects {
+		if c.spec.Edit != nil {
+			c.spec.Edit(o)
+		}
+		if err := create(ctx, c.Scenario.Client, o); err != nil {
+			return err
+		}
+		if class, ok := o.(*clusterv1.ClusterClass); ok {
+			if err := c.Scenario.waitForClass(ctx, class); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // NewSite makes the workload side of a cluster alone: its view, its proxy and its namespace.

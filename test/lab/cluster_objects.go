@@ -26,11 +26,11 @@ type manifest struct {
 }
 
 // objects returns the Cluster, and all the objects including it.
-func (c *Cluster) objects() (*clusterv1.Cluster, []client.Object) {
+func (c *Cluster) objects(endpoint clusterv1.APIEndpoint) (*clusterv1.Cluster, []client.Object) {
 	m := &manifest{Cluster: c}
 	cluster := &clusterv1.Cluster{ObjectMeta: c.Scenario.Meta(c.Name)}
 	cluster.Labels = c.spec.Labels
-	cluster.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{Host: "127.0.0.1", Port: int32(c.Proxy.Port)}
+	cluster.Spec.ControlPlaneEndpoint = endpoint
 	if c.spec.NoClusterClass {
 		m.byHand(cluster)
 	} else {

@@ -50,6 +50,9 @@ type Drydock struct {
 // StartDrydock starts drydock and waits until it is ready and Cluster API has discovered its hooks.
 // A scenario may run more than one; the first becomes its Drydock.
 func (s *Scenario) StartDrydock(ctx context.Context, options DrydockOptions) (*Drydock, error) {
+	if s.Lab.real != nil {
+		return s.installDrydock(ctx, options)
+	}
 	binary, err := s.Lab.DrydockBinary()
 	if err != nil {
 		return nil, err

@@ -34,6 +34,7 @@ const (
 // host owns the shared programs, in the process that started the lab.
 type host struct {
 	dir       string
+	address   string
 	temporary bool
 	ca        pki.Pair
 	probe     *http.Client
@@ -49,13 +50,14 @@ type component struct {
 	readyURL string
 }
 
-func newHost(ctx context.Context, dir string) (*host, error) {
-	h := &host{dir: dir, temporary: dir == "", paths: map[string]string{}, components: map[Component]*component{}}
+// capiPrograms are Cluster API's controllers.
+var capiPrograms = []string{string(CAPI), string(KubeadmControlPlane), string(KubeadmBootstrap)}
+
+// newHost gets the programs. API servers reach those that serve a webhook at address.
+func newHost(ctx context.Context, dir, address string, programs []string) (*host, error) {
+	h := &host{dir: dir, address: address, temporary: dir == "", paths: map[string]string{}, components: map[Component]*component{}}
 	var err error
-	for _, name := range []string{
-		"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "etcd", "kwok",
-		string(CAPI), string(KubeadmControlPlane), string(KubeadmBootstrap),
-	} {
+	for _, name := range programs {
 		if h.paths[name], err = tools.Path(ctx, name); err != nil {
 			return nil, err
 		}
@@ -71,7 +73,7 @@ func newHost(ctx context.Context, dir string) (*host, error) {
 		return nil, err
 	}
 	h.probe = httpClient(h.ca)
-	return h, errors.Join(h.ca.WriteServingDir(h.certDir()), os.Mkdir(filepath.Join(h.dir, "logs"), 0o700))
+	return h, errors.Join(h.ca.WriteServingDir(h.certDir(), address), os.Mkdir(filepath.Join(h.dir, "logs"), 0o700))
 }
 
 func httpClient(ca pki.Pair) *http.Client {

@@ -21,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/capi-drydock/drydock/test/lab/internal/process"
 	"github.com/capi-drydock/drydock/test/lab/provider"
 	"github.com/capi-drydock/drydock/test/lab/tools"
 )
@@ -71,7 +70,7 @@ func readCRDs(config string) ([]*apiextensionsv1.CustomResourceDefinition, error
 const clusterctlLabel = "clusterctl.cluster.x-k8s.io"
 
 // installController installs the CRDs and admission webhooks of one of Cluster API's controllers.
-func (l *Lab) installController(ctx context.Context, name string, webhookPort int) error {
+func (l *Lab) installController(ctx context.Context, name, webhookAddress string) error {
 	config, err := tools.CAPIConfig(ctx, name)
 	if err != nil {
 		return err
@@ -94,7 +93,7 @@ func (l *Lab) installController(ctx context.Context, name string, webhookPort in
 		return err
 	}
 	redirect := func(c *admissionv1.WebhookClientConfig) {
-		*c = admissionv1.WebhookClientConfig{URL: new("https://" + process.Address(webhookPort) + *c.Service.Path), CABundle: l.ca.Cert}
+		*c = admissionv1.WebhookClientConfig{URL: new("https://" + webhookAddress + *c.Service.Path), CABundle: l.ca.Cert}
 	}
 	for _, o := range webhooks {
 		switch o := o.(type) {
@@ -118,11 +117,15 @@ func (l *Lab) applyOwnCRDs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return l.Management.ApplyCRDs(ctx, append(providerCRDs(), own...)...)
+}
+
+func providerCRDs() []*apiextensionsv1.CustomResourceDefinition {
 	crds := provider.CRDs()
 	for _, crd := range crds {
 		crd.Labels[clusterctlLabel] = ""
 	}
-	return l.Management.ApplyCRDs(ctx, append(crds, own...)...)
+	return crds
 }
 
 // ApplyCRDs installs or updates CRDs, and waits until they are served. One that has not changed

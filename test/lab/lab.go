@@ -1,6 +1,6 @@
 // Package lab runs a real Cluster API on one machine, for the specs, the benchmarks and the demo.
 // Only the kubelets and the cloud are simulated. Many processes can share one Lab; each Scenario in it
-// has its own namespace, provider, drydock and clusters.
+// has its own namespace, provider, drydock and clusters. StartReal makes a Lab with real kubelets.
 package lab
 
 import (
@@ -53,6 +53,7 @@ type Lab struct {
 	ca      pki.Pair
 	host    *host // Set only in the process that started the lab.
 	drydock func() (string, error)
+	real    *realLab // Set only by StartReal.
 }
 
 // state is what another process needs to attach.
@@ -129,6 +130,9 @@ func (l *Lab) Keep() error {
 func (l *Lab) Close() error {
 	if l.host == nil {
 		return nil
+	}
+	if l.real != nil {
+		return errors.Join(l.host.stop(), l.real.close())
 	}
 	return l.host.stop()
 }

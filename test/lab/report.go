@@ -22,6 +22,10 @@ func (s *Scenario) Report(ctx context.Context) string {
 		`{.metadata.annotations}{"\n"}{range .status.conditions[?(@.message!="")]}  {.type}={.status} {.reason}: {.message}{"\n"}{end}{end}`
 	get(s.API, "Cluster API's objects, and their conditions that have a message", "clusters,machinedeployments,machinepools,machines", conditions)
 	get(s.API, "drydock's objects", "drydock", "--output=yaml")
+	if s.Lab.real != nil {
+		s.reportReal(ctx, section)
+		return report.String()
+	}
 	drydocks, clusters := s.parts()
 	for _, c := range clusters[:min(3, len(clusters))] {
 		get(s.Lab.Workload, "nodes of "+c.Name, "nodes", "--selector="+clusterLabel+"="+c.Namespace,

@@ -67,11 +67,16 @@ func (l *Lab) NewScenario(ctx context.Context, name string) (*Scenario, error) {
 	if s.log, err = os.Create(filepath.Join(s.Dir, "provider.log")); err != nil {
 		return nil, err
 	}
-	log := funcr.New(func(_, line string) { _, _ = fmt.Fprintln(s.log, line) }, funcr.Options{LogTimestamp: true})
-	if s.provider, err = provider.Start(s.Config, s.Client, s.Namespace, log); err != nil {
+	if err := s.startProvider(); err != nil {
 		return nil, errors.Join(err, s.log.Close())
 	}
 	return s, nil
+}
+
+func (s *Scenario) startProvider() (err error) {
+	log := funcr.New(func(_, line string) { _, _ = fmt.Fprintln(s.log, line) }, funcr.Options{LogTimestamp: true})
+	s.provider, err = provider.Start(s.Config, s.Client, s.Namespace, log)
+	return err
 }
 
 // Meta names an object in the scenario's namespace.
@@ -96,6 +101,9 @@ func (s *Scenario) Close(ctx context.Context) error {
 		d.close()
 	}
 	s.provider.Stop()
+	if s.Lab.real != nil {
+		return s.log.Close() // The rest goes with the lab, which has only this scenario.
+	}
 	for _, c := range clusters {
 		c.close()
 	}

@@ -10,7 +10,7 @@ import (
 // things for a whole cluster or needs a second management cluster.
 func StartSpareAPIServer(ctx context.Context) (api API, stop func() error, err error) {
 	const name = "spare"
-	h, err := newHost(ctx, "")
+	h, err := newHost(ctx, "", loopback, []string{"etcd", "kube-apiserver"})
 	if err != nil {
 		return API{}, nil, err
 	}

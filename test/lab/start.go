@@ -14,10 +14,12 @@ import (
 	"github.com/capi-drydock/drydock/test/lab/kubelet"
 )
 
+const loopback = "127.0.0.1"
+
 // Start starts a lab, after getting the programs that are missing. It keeps its files in dir, which
 // must be empty or new; with "" it uses a temporary folder, which Close removes unless Keep was called.
 func Start(ctx context.Context, dir string) (_ *Lab, err error) {
-	h, err := newHost(ctx, dir)
+	h, err := newHost(ctx, dir, loopback, append([]string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "etcd", "kwok"}, capiPrograms...))
 	if err != nil {
 		return nil, err
 	}
@@ -120,6 +122,14 @@ func (h *host) startWorkloadControllers(ctx context.Context, l *Lab) error {
 }
 
 func (h *host) startManagementControllers(ctx context.Context, l *Lab) error {
+	if err := errors.Join(l.applyOwnCRDs(ctx), h.startClusterAPI(ctx, l)); err != nil {
+		return err
+	}
+	// The garbage collector starts after the CRDs, or it would take half a minute to find them.
+	return h.run(ctx, "management-controller-manager", "kube-controller-manager", "", kubeFlags(l.Management, "--controllers=garbagecollector,namespace")...)
+}
+
+func (h *host) startClusterAPI(ctx context.Context, l *Lab) error {
 	controllers := []struct {
 		component Component
 		flags     []string
@@ -135,19 +145,11 @@ func (h *host) startManagementControllers(ctx context.Context, l *Lab) error {
 		if err := process.FreePorts(&c.webhook, &c.health); err != nil {
 			return err
 		}
-		if err := l.installController(ctx, string(c.component), c.webhook); err != nil {
+		if err := l.installController(ctx, string(c.component), fmt.Sprint(h.address, ":", c.webhook)); err != nil {
 			return err
 		}
 	}
-	if err := l.applyOwnCRDs(ctx); err != nil {
-		return err
-	}
-
-	// The garbage collector starts after the CRDs, or it would take half a minute to find them.
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		return h.run(ctx, "management-controller-manager", "kube-controller-manager", "", kubeFlags(l.Management, "--controllers=garbagecollector,namespace")...)
-	})
 	for _, c := range controllers {
 		group.Go(func() error {
 			return h.run(ctx, c.component, string(c.component), "http://"+process.Address(c.health)+"/readyz", append(c.flags,

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 
 	"github.com/capi-drydock/drydock/test/lab/tools"
 )
@@ -26,7 +27,12 @@ func Placeholder(platform, program string) string {
 }
 
 // Pack writes a release into the folder out.
-func Pack(ctx context.Context, version, out string) (err error) {
+func Pack(ctx context.Context, version, out string) error {
+	return PackProgram(ctx, version, out, "")
+}
+
+// PackProgram is Pack with a real drydock, if one is named, in the image for this machine's platform.
+func PackProgram(ctx context.Context, version, out, drydock string) (err error) {
 	root, err := tools.Root()
 	if err != nil {
 		return err
@@ -46,6 +52,12 @@ func Pack(ctx context.Context, version, out string) (err error) {
 			if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, program), []byte(Placeholder(platform, program)), 0o600)); err != nil {
 				return err
 			}
+		}
+	}
+	if drydock != "" {
+		path := filepath.Join(binaries, runtime.GOOS+"_"+runtime.GOARCH, "drydock")
+		if err := errors.Join(os.Remove(path), os.Symlink(drydock, path)); err != nil {
+			return err
 		}
 	}
 	_, err = Output(exec.CommandContext(ctx, "go", "run", "-C", filepath.Join(root, "hack", "release"), ".",

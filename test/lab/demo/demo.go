@@ -163,17 +163,22 @@ func (d *demo) holdUpgrade(ctx context.Context) error {
 	if err := d.kubectl(ctx, d.scenario.API, "patch", "cluster", "prod", "--type=merge", `--patch={"spec":{"topology":{"version":"`+lab.NextVersion+`"}}}`); err != nil {
 		return err
 	}
+	return d.watchHold(ctx, d.cluster, maintenanceName, lab.Version)
+}
+
+// watchHold checks that a maintenance keeps the control plane at its old version, and that the Cluster says so.
+func (n *narrator) watchHold(ctx context.Context, c *lab.Cluster, maintenance, old string) error {
 	err := lab.Until(ctx, "the Cluster to say what holds it", func(ctx context.Context) error {
-		cluster, err := d.cluster.Get(ctx)
+		cluster, err := c.Get(ctx)
 		if err != nil {
 			return err
 		}
 		message := conditions.GetMessage(cluster, clusterv1.ClusterTopologyReconciledCondition)
-		if !strings.Contains(message, "BeforeClusterUpgrade") || !strings.Contains(message, maintenanceName) {
+		if !strings.Contains(message, "BeforeClusterUpgrade") || !strings.Contains(message, maintenance) {
 			return fmt.Errorf("it says %q", message)
 		}
-		d.say("The Cluster's condition %s says:", clusterv1.ClusterTopologyReconciledCondition)
-		d.quote(message)
+		n.say("The Cluster's condition %s says:", clusterv1.ClusterTopologyReconciledCondition)
+		n.quote(message)
 		return nil
 	})
 	if err != nil {
@@ -184,19 +189,19 @@ func (d *demo) holdUpgrade(ctx context.Context) error {
 		return ctx.Err()
 	case <-time.After(holdFor):
 	}
-	version, err := d.controlPlaneVersion(ctx)
+	version, err := controlPlaneVersion(ctx, c)
 	if err != nil {
 		return err
 	}
-	if version != lab.Version {
+	if version != old {
 		return errors.New("the upgrade began during the maintenance")
 	}
-	d.say("%s later the control plane is still at %s", holdFor, version)
+	n.say("%s later the control plane is still at %s", holdFor, version)
 	return nil
 }
 
-func (d *demo) controlPlaneVersion(ctx context.Context) (string, error) {
-	controlPlane, err := d.cluster.ControlPlane(ctx)
+func controlPlaneVersion(ctx context.Context, c *lab.Cluster) (string, error) {
+	controlPlane, err := c.ControlPlane(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -211,7 +216,7 @@ func (d *demo) endMaintenance(ctx context.Context) error {
 	}
 	ended := time.Now()
 	err := d.follow(ctx, "the upgrade to begin", func(ctx context.Context) error {
-		if version, err := d.controlPlaneVersion(ctx); version != lab.NextVersion {
+		if version, err := controlPlaneVersion(ctx, d.cluster); version != lab.NextVersion {
 			return errors.Join(errors.New("the control plane has not been given the new version"), err)
 		}
 		return nil

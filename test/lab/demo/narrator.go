@@ -69,7 +69,7 @@ func (n *narrator) noteNodes(ctx context.Context, cluster *lab.Cluster) {
 	}
 	count := map[string]int{}
 	for _, pod := range pods.Items {
-		if pod.Labels[lab.AppLabel] != "agent" {
+		if app := pod.Labels[lab.AppLabel]; app != "" && app != "agent" {
 			count[pod.Spec.NodeName]++
 		}
 	}

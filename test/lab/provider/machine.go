@@ -24,6 +24,9 @@ const finalizer = "lab.drydock.dev/machine"
 
 // reconcileMachine creates a machine's Node once. A Node that is deleted later stays deleted.
 func (p *Provider) reconcileMachine(ctx context.Context, site *Site, o object) (ctrl.Result, error) {
+	if site.Hardware != nil {
+		return ctrl.Result{}, p.reconcileRealMachine(ctx, site.Hardware, o)
+	}
 	if o.GetDeletionTimestamp() != nil {
 		return ctrl.Result{}, p.powerOff(ctx, site, o)
 	}

@@ -37,6 +37,8 @@ const ImageLabel = "lab.drydock.dev/image"
 type Site struct {
 	// Client reaches the workload cluster.
 	Client client.Client
+	// Hardware, if set, runs real machines in place of Node objects. Client is then not used.
+	Hardware Hardware
 
 	mu        sync.Mutex
 	onNewNode func(*corev1.Node) bool
@@ -177,6 +179,9 @@ func (p *Provider) step(site *Site, o object) time.Duration {
 
 func (p *Provider) renewLeases(ctx context.Context) {
 	for cluster, site := range p.sites.Range {
+		if site.(*Site).Hardware != nil {
+			continue
+		}
 		if err := kubelet.RenewLeases(ctx, site.(*Site).Client); err != nil && ctx.Err() == nil {
 			ctrl.LoggerFrom(ctx).Error(err, "Renewing node leases", "cluster", cluster)
 		}

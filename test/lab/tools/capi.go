@@ -14,6 +14,9 @@ const (
 // CAPIConfig returns the folder with the CRDs and webhooks of one of Cluster API's controllers:
 // "capi", "kubeadm-control-plane" or "kubeadm-bootstrap".
 func CAPIConfig(ctx context.Context, name string) (string, error) {
+	if bundle != "" {
+		return filepath.Join(bundle, name+ConfigSuffix), nil
+	}
 	module, pkg, err := capiPackage(ctx, catalog[name].pkg)
 	if err != nil {
 		return "", err

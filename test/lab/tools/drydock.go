@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Build brings one of the checkout's own programs, such as "drydock", up to date and returns its path.
@@ -28,4 +29,14 @@ func Build(ctx context.Context, name string) (string, error) {
 	defer unlock()
 	bin := filepath.Join(dir, name)
 	return bin, runSlow(ctx, "Building "+name, root, env, "go", append(args, "-o", bin, "./cmd/"+name)...)
+}
+
+// Compile builds main packages of the checkout into dir, as static programs.
+func Compile(ctx context.Context, dir string, packages ...string) error {
+	root, err := Root()
+	if err != nil {
+		return err
+	}
+	return runSlow(ctx, "Building "+strings.Join(packages, " and "), root, []string{"CGO_ENABLED=0"},
+		"go", append([]string{"build", "-ldflags=-s -w", "-o", dir + "/"}, packages...)...)
 }

@@ -16,12 +16,27 @@ import (
 	"strings"
 )
 
+// bundle is set by UseBundle.
+var bundle string
+
+// UseBundle is for a process that can neither fetch nor build. It then finds each program in dir by
+// its name, and its CAPIConfig beside it, with ConfigSuffix. Call it before anything else.
+func UseBundle(dir string) {
+	bundle = dir
+}
+
+// ConfigSuffix ends the name of a CAPIConfig in a bundle.
+const ConfigSuffix = "-config"
+
 // Path returns the named program's path, after installing or building it if need be.
 // Progress goes to standard error. Any number of processes may call it at once.
 func Path(ctx context.Context, name string) (string, error) {
 	t, ok := catalog[name]
 	if !ok {
 		return "", fmt.Errorf("unknown tool %q; known are %s", name, strings.Join(slices.Sorted(maps.Keys(catalog)), ", "))
+	}
+	if bundle != "" {
+		return filepath.Join(bundle, name), nil
 	}
 	if t.kubernetes {
 		if bin, ok := installedKubernetes(name); ok {

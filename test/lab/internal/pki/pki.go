@@ -39,17 +39,32 @@ func NewCA() (Pair, error) {
 
 // Issue returns a certificate, signed by p, that names a user and also serves loopback.
 func (p Pair) Issue(user string, groups ...string) (Pair, error) {
+	return p.issue(pkix.Name{CommonName: user, Organization: groups}, "localhost", "127.0.0.1")
+}
+
+// IssueServer returns a certificate, signed by p, that serves loopback and more names or addresses.
+func (p Pair) IssueServer(hosts ...string) (Pair, error) {
+	return p.issue(pkix.Name{CommonName: "localhost"}, append([]string{"localhost", "127.0.0.1"}, hosts...)...)
+}
+
+func (p Pair) issue(subject pkix.Name, hosts ...string) (Pair, error) {
 	ca, err := p.TLS()
 	if err != nil {
 		return Pair{}, err
 	}
-	return sign(&x509.Certificate{
-		Subject:     pkix.Name{CommonName: user, Organization: groups},
+	template := &x509.Certificate{
+		Subject:     subject,
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth, x509.ExtKeyUsageServerAuth},
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		DNSNames:    []string{"localhost"},
-	}, &ca)
+	}
+	for _, host := range hosts {
+		if ip := net.ParseIP(host); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, host)
+		}
+	}
+	return sign(template, &ca)
 }
 
 func sign(template *x509.Certificate, ca *tls.Certificate) (Pair, error) {
@@ -81,9 +96,9 @@ func (p Pair) Pool() *x509.CertPool {
 	return pool
 }
 
-// WriteServingDir issues a certificate, and writes it to dir as tls.crt and tls.key, with p's as ca.crt.
-func (p Pair) WriteServingDir(dir string) error {
-	serving, err := p.Issue("localhost")
+// WriteServingDir writes IssueServer's certificate to dir as tls.crt and tls.key, with p's as ca.crt.
+func (p Pair) WriteServingDir(dir string, hosts ...string) error {
+	serving, err := p.IssueServer(hosts...)
 	if err != nil {
 		return err
 	}

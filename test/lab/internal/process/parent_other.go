@@ -5,6 +5,6 @@ package process
 import "syscall"
 
 // Without a parent-death signal the program stays in its parent's group, where Ctrl-C reaches it.
-func dieWithParent() *syscall.SysProcAttr {
+func dieWithParent(uintptr) *syscall.SysProcAttr {
 	return nil
 }

@@ -24,6 +24,8 @@ type Process struct {
 	Env []string
 	// LogFile receives the output of every run.
 	LogFile string
+	// Namespaces has the clone flags of those that the program gets for itself, on Linux.
+	Namespaces uintptr
 
 	mu      sync.Mutex
 	current *run
@@ -48,7 +50,7 @@ func (p *Process) Start() error {
 	cmd := exec.Command(p.Path, p.Args...)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.Env = append(os.Environ(), p.Env...)
-	cmd.SysProcAttr = dieWithParent()
+	cmd.SysProcAttr = dieWithParent(p.Namespaces)
 
 	started, exited := make(chan error), make(chan struct{})
 	go func() {
