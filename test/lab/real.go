@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/go-logr/logr"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -175,5 +177,15 @@ func (l *Lab) bootManagement(ctx context.Context) (API, error) {
 	if err != nil {
 		return API{}, err
 	}
-	return api, l.real.adaptKubeProxy(ctx, api)
+	if err := l.real.adaptKubeProxy(ctx, api); err != nil {
+		return API{}, err
+	}
+	// A pod that starts before this cannot reach the API server.
+	return api, l.real.until(ctx, "the Service kubernetes", func(ctx context.Context) error {
+		conn, err := (&net.Dialer{Timeout: time.Second}).DialContext(ctx, "tcp", netip.AddrPortFrom(managementServices.Addr().Next(), 443).String())
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
 }

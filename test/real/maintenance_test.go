@@ -56,6 +56,10 @@ var _ = Describe("A small cluster", Ordered, func() {
 			HealthCheckSeconds: int32(healthCheck.Seconds()),
 			Edit:               useVariable(`{"policy": {"drain": {"singleReplicas": "Surge"}}, "gracefulShutdown": {"period": "1m", "criticalPodsPeriod": "15s"}}`),
 		}))
+	})
+
+	BeforeEach(func(ctx context.Context) {
+		Expect(cluster.WaitSettled(ctx)).To(Succeed())
 		workers = must(cluster.NodeNames(ctx, "worker"))
 	})
 
@@ -93,10 +97,12 @@ var _ = Describe("A small cluster", Ordered, func() {
 		maintenance := startMaintenance(ctx, "disk-swap", node)
 		waitUntilDrained(ctx, maintenance)
 
-		By("switching it off")
+		By("switching it off, while its neighbor fails and is replaced")
 		Expect(cluster.PowerOff(node)).To(Succeed())
+		Expect(cluster.PowerOff(workers[1])).To(Succeed())
 		Eventually(ctx, cluster.Node).WithArguments(node).Should(haveReady(corev1.ConditionUnknown))
-		Consistently(ctx, cluster.MachineOf).WithArguments(node).WithTimeout(3 * healthCheck).Should(beTheSame)
+		Eventually(ctx, cluster.NodeNames).WithArguments("worker").Should(And(HaveLen(2), Not(ContainElement(workers[1]))))
+		Consistently(ctx, cluster.MachineOf).WithArguments(node).WithTimeout(healthCheck).Should(beTheSame)
 
 		By("switching it on, and giving it back before it has booted")
 		Expect(cluster.PowerOn(node)).To(Succeed())
