@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
@@ -50,8 +51,10 @@ func Run(ctx context.Context, config *rest.Config, o *Options) error {
 	if err != nil {
 		return err
 	}
-	if err := kube.AddIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
+	if err := kube.AddIndexes(ctx, mgr.GetFieldIndexer()); meta.IsNoMatchError(err) {
 		return fmt.Errorf("%w (are Cluster API's and drydock's CRDs installed?)", err)
+	} else if err != nil {
+		return err
 	}
 	if err := errors.Join(addHandlers(mgr, hooks, election, o), addReconcilers(ctx, mgr, election, o)); err != nil {
 		return err
