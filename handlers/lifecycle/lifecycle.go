@@ -23,6 +23,9 @@ const (
 	retryAfterSeconds = 5
 	// readTimeout leaves time to answer with a hold before Cluster API's own 10 seconds are over.
 	readTimeout = 5 * time.Second
+	// heldMessage is the same for every hold. Anyone who reaches the Service may ask, so the cause is only
+	// where RBAC guards it.
+	heldMessage = "held by drydock: see the Cluster's condition " + v1alpha1.CAPIRolloutHeldCondition
 )
 
 // Handlers returns the handlers to register.
@@ -65,15 +68,15 @@ func answer(ctx context.Context, viewer *Viewer, hook v1alpha1.UpgradeHook, clus
 	var h hold.Hold
 	switch view, err := viewer.view(ctx, key, cluster.ResourceVersion); {
 	case err != nil:
-		// The error is logged, not sent: the caller may be anyone, and the message should stay the same.
 		ctrl.LoggerFrom(ctx).Error(err, "Holding an upgrade for want of a current view", "Cluster", key, "hook", hook)
-		h = hold.Hold{Reason: v1alpha1.NotObservedReason, Message: "drydock cannot read the management cluster; see its log"}
+		h = hold.Hold{Reason: v1alpha1.NotObservedReason}
 	case view != nil:
 		h = hold.Upgrade(hook, *view, time.Now())
 	}
 	resp.SetStatus(runtimehooksv1.ResponseStatusSuccess)
 	if h.Held() {
 		resp.SetRetryAfterSeconds(retryAfterSeconds)
-		resp.SetMessage("held by drydock: " + h.Message)
+		resp.SetMessage(heldMessage)
+		ctrl.LoggerFrom(ctx).V(2).Info("Holding an upgrade", "Cluster", key, "hook", hook, "reason", h.Reason, "cause", h.Message)
 	}
 }

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"time"
@@ -10,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	runtimehooksv1 "sigs.k8s.io/cluster-api/api/runtime/hooks/v1alpha1"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/test/lab"
@@ -145,7 +147,7 @@ var _ = Describe("An upgrade", Label("hold"), func() {
 			lift := c.Scenario.Drydock.Proxy.Inject(proxy.Fault{Match: watch, Hang: true})
 			c.Scenario.Drydock.Proxy.CutWatches(watch)
 			m := c.maintain(ctx, "unseen", v1alpha1.StageCordon, must(c.NodeNames(ctx))[0])
-			Expect(c.ask(ctx)).To(beHeld("NodeMaintenance unseen"))
+			Expect(c.ask(ctx)).To(beHeld())
 			Expect(c.Scenario.Client.Delete(ctx, m)).To(Succeed())
 			lift()
 			Eventually(ctx, c.ask).Should(beLetThrough())
@@ -161,9 +163,33 @@ var _ = Describe("An upgrade", Label("hold"), func() {
 			c.annotate(ctx, "cluster", c.Name, v1alpha1.SkipHoldUntilAnnotation+"="+time.Now().Add(time.Hour).Format(time.RFC3339))
 			Expect(c.ask(ctx)).To(beLetThrough())
 			c.annotate(ctx, "cluster", c.Name, v1alpha1.SkipHoldUntilAnnotation+"=tomorrow")
-			Expect(c.ask(ctx)).To(beHeld("tomorrow", "RFC 3339"))
+			Expect(c.ask(ctx)).To(beHeld())
 			c.annotate(ctx, "cluster", c.Name, v1alpha1.SkipHoldUntilAnnotation+"-")
 			lift()
+			Eventually(ctx, c.ask).Should(beLetThrough())
+		})
+
+		It("tells an anonymous caller that it is held, and nothing of why", func(ctx context.Context) {
+			c.annotate(ctx, "cluster", c.Name, v1alpha1.HoldAnnotation+"=breach in payments")
+			m := c.maintain(ctx, "forensics", v1alpha1.StageCordon, must(c.NodeNames(ctx))[0])
+			Eventually(ctx, c.Get).Should(haveCondition(v1alpha1.CAPIRolloutHeldCondition, metav1.ConditionTrue, withMessage("forensics", "breach in payments")))
+			request := must(json.Marshal(&runtimehooksv1.BeforeClusterUpgradeRequest{Cluster: clusterv1.Cluster{ObjectMeta: c.Scenario.Meta(c.Name)}}))
+			expectBareHolds := func() {
+				GinkgoHelper()
+				for _, hook := range []string{"BeforeClusterUpgrade", "BeforeControlPlaneUpgrade", "BeforeWorkersUpgrade"} {
+					var answer runtimehooksv1.BeforeClusterUpgradeResponse
+					Expect(c.Scenario.Drydock.CallHook(ctx, hook, json.RawMessage(request), &answer)).To(Succeed())
+					Expect(answer).To(beHeld(), hook)
+				}
+			}
+			expectBareHolds()
+
+			By("drydock failing to read the management cluster")
+			lift := c.Scenario.Drydock.Proxy.Inject(proxy.Fault{Match: proxy.Match{Verb: "list", Resource: "maintenancepolicies"}, Status: http.StatusInternalServerError})
+			expectBareHolds()
+			lift()
+			c.annotate(ctx, "cluster", c.Name, v1alpha1.HoldAnnotation+"-")
+			Expect(c.Scenario.Client.Delete(ctx, m)).To(Succeed())
 			Eventually(ctx, c.ask).Should(beLetThrough())
 		})
 
@@ -190,7 +216,7 @@ var _ = Describe("An upgrade", Label("hold"), func() {
 				"61 * * * *":   {Schedule: "61 * * * *", Duration: "2h"},
 			} {
 				c.setRules(ctx, v1alpha1.MaintenanceRules{Windows: []v1alpha1.Window{window}})
-				Expect(c.ask(ctx)).To(beHeld(problem))
+				Expect(c.ask(ctx)).To(beHeld())
 				Eventually(ctx, fetch(c.Scenario.Client, c.policy())).Should(
 					haveCondition(v1alpha1.ValidCondition, metav1.ConditionFalse, withMessage("spec.windows[0]", problem)))
 				Eventually(ctx, c.report).Should(heldFor(v1alpha1.InvalidPolicyReason, problem))

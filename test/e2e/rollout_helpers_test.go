@@ -127,19 +127,20 @@ func (c rolloutCluster) ask(ctx context.Context) (*runtimehooksv1.BeforeClusterU
 	return response, c.Scenario.Drydock.CallHook(ctx, "BeforeClusterUpgrade", request, response)
 }
 
-// beHeld matches a hook's answer.
-func beHeld(parts ...string) types.GomegaMatcher {
-	return And(HaveField("Status", runtimehooksv1.ResponseStatusSuccess), HaveField("RetryAfterSeconds", BeNumerically(">", 0)), withMessage(parts...))
+// beHeld matches a hook's answer, which is the same whatever holds the cluster.
+func beHeld() types.GomegaMatcher {
+	return And(HaveField("Status", runtimehooksv1.ResponseStatusSuccess), HaveField("RetryAfterSeconds", int32(5)),
+		HaveField("Message", "held by drydock: see the Cluster's condition drydock.dev/RolloutHeld"))
 }
 
 func beLetThrough() types.GomegaMatcher {
 	return And(HaveField("Status", runtimehooksv1.ResponseStatusSuccess), HaveField("RetryAfterSeconds", BeZero()))
 }
 
-// beBlockedAt matches a Cluster whose upgrade Cluster API reports as waiting at a hook.
+// beBlockedAt matches a Cluster whose upgrade Cluster API reports as waiting at a hook, and whose hold has all the parts.
 func beBlockedAt(hook string, parts ...string) types.GomegaMatcher {
-	return HaveField("Status.Conditions", ContainElement(And(
-		HaveField("Type", clusterv1.ClusterTopologyReconciledCondition), withMessage(append(parts, hook)...))))
+	return And(haveCondition(v1alpha1.CAPIRolloutHeldCondition, metav1.ConditionTrue, withMessage(parts...)),
+		haveCondition(clusterv1.ClusterTopologyReconciledCondition, metav1.ConditionFalse, withMessage(hook, v1alpha1.CAPIRolloutHeldCondition)))
 }
 
 func haveOurHooks() types.GomegaMatcher {

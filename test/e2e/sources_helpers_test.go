@@ -156,10 +156,10 @@ func showMaintenance(reason string, message ...string) types.GomegaMatcher {
 	return haveCondition("drydock.dev/UnderMaintenance", status, withReason(reason), withMessage(message...))
 }
 
-// expectUpgradeHeld waits until Cluster API has been refused, in words that include the cause.
+// expectUpgradeHeld waits until Cluster API has been refused, and the Cluster names the cause.
 func expectUpgradeHeld(ctx context.Context, cluster *lab.Cluster, cause string) {
 	GinkgoHelper()
-	Eventually(ctx, cluster.Get).Should(haveCondition(clusterv1.ClusterTopologyReconciledCondition, metav1.ConditionFalse, withMessage(cause)))
+	Eventually(ctx, cluster.Get).Should(beBlockedAt("Upgrade", cause))
 	Expect(cluster.ControlPlane(ctx)).To(HaveField("Object", HaveKeyWithValue("spec", HaveKeyWithValue("version", lab.Version))))
 }
 

@@ -80,6 +80,10 @@ func Run(ctx context.Context, scenario *lab.Scenario, out io.Writer) error {
 }
 
 func (d *demo) setUp(ctx context.Context) (err error) {
+	d.say("Cluster API calls drydock for every namespace that has not opted out, so this one gets no label for it")
+	if err := d.kubectl(ctx, d.scenario.API, "get", "extensionconfig", d.scenario.Drydock.Name, "--output=jsonpath={.spec.namespaceSelector}"); err != nil {
+		return err
+	}
 	d.say("Cluster API is creating the cluster prod at %s", lab.Version)
 	d.cluster, err = d.scenario.NewCluster(ctx, lab.ClusterSpec{
 		Labels: map[string]string{"env": "prod"},
@@ -174,11 +178,14 @@ func (n *narrator) watchHold(ctx context.Context, c *lab.Cluster, maintenance, o
 			return err
 		}
 		message := conditions.GetMessage(cluster, clusterv1.ClusterTopologyReconciledCondition)
-		if !strings.Contains(message, "BeforeClusterUpgrade") || !strings.Contains(message, maintenance) {
-			return fmt.Errorf("it says %q", message)
+		cause := conditions.GetMessage(cluster, v1alpha1.CAPIRolloutHeldCondition)
+		if !strings.Contains(message, "BeforeClusterUpgrade") || !strings.Contains(cause, maintenance) {
+			return fmt.Errorf("it says %q and %q", message, cause)
 		}
 		n.say("The Cluster's condition %s says:", clusterv1.ClusterTopologyReconciledCondition)
 		n.quote(message)
+		n.say("And %s says:", v1alpha1.CAPIRolloutHeldCondition)
+		n.quote(cause)
 		return nil
 	})
 	if err != nil {
