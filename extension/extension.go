@@ -20,6 +20,7 @@ import (
 	"github.com/capi-drydock/drydock/handlers/machine"
 	"github.com/capi-drydock/drydock/handlers/topology"
 	"github.com/capi-drydock/drydock/internal/controller/cluster"
+	"github.com/capi-drydock/drydock/internal/controller/inuse"
 	"github.com/capi-drydock/drydock/internal/controller/maintenance"
 	"github.com/capi-drydock/drydock/internal/controller/node"
 	"github.com/capi-drydock/drydock/internal/controller/policy"
@@ -105,6 +106,9 @@ func addReconcilers(ctx context.Context, mgr ctrl.Manager, election *leader.Elec
 		&policy.Reconciler{Client: c, Registration: registered, Clock: clock.RealClock{}},
 	} {
 		errs = append(errs, r.SetupWithManager(mgr))
+	}
+	if o.leaderElect { // Without it, drydock has no namespace of its own, and no package has installed it.
+		errs = append(errs, (&inuse.Reconciler{Client: c, Lease: leaseKey(o)}).SetupWithManager(mgr))
 	}
 	return errors.Join(errs...)
 }

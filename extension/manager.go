@@ -87,8 +87,12 @@ func newElection(config *rest.Config, o *Options) (*leader.Election, error) {
 	if !o.leaderElect {
 		return leader.Sole(), nil
 	}
+	return leader.New(config, leaseKey(o))
+}
+
+func leaseKey(o *Options) types.NamespacedName {
 	namespace := cmp.Or(o.leaderElectNamespace, os.Getenv("POD_NAMESPACE"), o.shard.Namespace, metav1.NamespaceDefault)
-	return leader.New(config, types.NamespacedName{Namespace: namespace, Name: leaseName(o.shard)})
+	return types.NamespacedName{Namespace: namespace, Name: leaseName(o.shard)}
 }
 
 // leaseName gives each shard a leader of its own.

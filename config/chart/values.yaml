@@ -16,8 +16,8 @@ podSpec: {}
 
 extensionConfig:
   create: true
-  # Replaces the selector of the namespaces for which Cluster API calls drydock. By default they are those
-  # with the label drydock.dev/enabled=true; {} is all of them.
+  # Replaces the selector of the namespaces for which Cluster API calls drydock. By default they are all
+  # but those with the label drydock.dev/enabled=false. No ClusterClass upgrade is held in the others.
   namespaceSelector: null
 
 certManager:

@@ -9,7 +9,7 @@ metadata:
 spec:
   clientConfig:
     service: {name: drydock, namespace: drydock-system, port: 443}
-  # Cluster API calls drydock only for the Clusters and ClusterClasses of these namespaces.
+  # Every namespace that has not opted out. While drydock is down, their ClusterClass upgrades wait.
   namespaceSelector:
-    matchLabels:
-      drydock.dev/enabled: "true"
+    matchExpressions:
+    - {key: drydock.dev/enabled, operator: NotIn, values: ["false"]}

@@ -4,3 +4,4 @@ resources:
 - deployment.yaml
 - service.yaml
 - disruption_budget.yaml
+- uninstall_policy.yaml

@@ -11,3 +11,11 @@ resources:
 - ../rbac
 - ../certmanager
 - ../manager
+# kustomize does not know that admission policies are cluster-scoped. Unlike patches, this runs after namespace.
+transformers:
+- |-
+  apiVersion: builtin
+  kind: PatchTransformer
+  metadata: {name: cluster-scoped}
+  target: {group: admissionregistration.k8s.io}
+  patch: '[{"op": "remove", "path": "/metadata/namespace"}]'

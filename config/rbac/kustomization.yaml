@@ -9,3 +9,4 @@ resources:
 - metrics_reader_role.yaml
 - viewer_role.yaml
 - operator_role.yaml
+- operator_policy.yaml

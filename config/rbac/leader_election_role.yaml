@@ -10,3 +10,8 @@ rules:
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
+# The leader says here whether any Cluster is managed.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [drydock-in-use]
+  verbs: [create, patch]

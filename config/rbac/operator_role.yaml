@@ -19,11 +19,12 @@ rules:
 - apiGroups: [drydock.dev]
   resources: [nodemaintenances]
   verbs: [create, update, patch, delete]
-# done and force.
+# The verb drydock-annotate grants nothing. It makes the admission policy drydock-operator confine a patch to
+# the annotations of done and force,
 - apiGroups: [drydock.dev]
   resources: [nodedrains]
-  verbs: [patch]
-# hold, release and override. RBAC cannot confine this to annotations: it also allows changing the spec.
+  verbs: [patch, drydock-annotate]
+# and to those of hold, release and override.
 - apiGroups: [cluster.x-k8s.io]
   resources: [clusters, machines]
-  verbs: [patch]
+  verbs: [patch, drydock-annotate]

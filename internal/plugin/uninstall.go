@@ -21,7 +21,10 @@ func newUninstall(s *session) *cobra.Command {
 		Long: `Remove drydock's ExtensionConfig, and then every hook, finalizer, condition, cordon, taint and shield of
 drydock's, in every namespace or in the one that --namespace gives. Stop drydock before, and delete its
 Deployment and CRDs afterwards. It reaches each workload cluster through its kubeconfig Secret, lists
-what it could not reach, and can be run again.`,
+what it could not reach, and can be run again.
+
+With --namespace, an ExtensionConfig that serves other namespaces too stays, and the namespace is labelled
+drydock.dev/enabled=false.`,
 		Example: `  kubectl drydock uninstall --dry-run
   kubectl drydock uninstall --maintenances KeepCordoned`,
 		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error {
@@ -35,7 +38,7 @@ what it could not reach, and can be run again.`,
 		RunE:              s.run(func(ctx context.Context, _ []string) error { return s.uninstall(ctx, options) }),
 	}
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "List the changes, and make none")
-	addChoice(cmd, &options.Maintenances, "maintenances", "", "End active NodeMaintenances, and give their nodes back or leave them cordoned",
+	addChoice(cmd, &options.Maintenances, "maintenances", "", "End active NodeMaintenances, and give their nodes back or leave them cordoned and shielded",
 		uninstall.Cancel, uninstall.KeepCordoned)
 	addChoice(cmd, &options.Classes, "cluster-classes", "", "Remove drydock's patch and variable from ClusterClasses and their Clusters, or leave them",
 		uninstall.RemovePatch, uninstall.Leave)
@@ -65,6 +68,9 @@ func (s *session) uninstall(ctx context.Context, options uninstall.Options) erro
 	}
 	for _, refusal := range result.Refusals {
 		s.errOut.Linef(view.Warning, "* %s.", refusal)
+	}
+	for _, note := range result.Notes {
+		s.errOut.Linef(view.Warning, "* %s.", note)
 	}
 	for _, left := range result.Left {
 		s.errOut.Linef(view.Bad, "* %v", left)

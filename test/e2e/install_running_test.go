@@ -27,6 +27,7 @@ import (
 	runtimehooksv1 "sigs.k8s.io/cluster-api/api/runtime/hooks/v1alpha1"
 	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 	capiadmission "sigs.k8s.io/cluster-api/core/webhooks/admission"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -91,13 +92,12 @@ var _ = Describe("An installed drydock", Ordered, Label("install"), func() {
 		Expect(scenario.Client.Delete(ctx, must(cluster.Get(ctx)))).To(Succeed())
 	})
 
-	It("says when a namespace is not opted in", func(ctx context.Context) {
+	It("is called for a namespace without a label, and says when that has opted out", func(ctx context.Context) {
 		expectRegistration(ctx, metav1.ConditionTrue, v1alpha1.RegisteredReason)
-		Expect(lab.Update(ctx, scenario.Client, config, func(c *runtimev1.ExtensionConfig) {
-			c.Spec.NamespaceSelector.MatchLabels["drydock.dev/enabled"] = "true"
-		})).To(Succeed())
+		must(scenario.Kubectl(ctx, "label", "namespace", scenario.Namespace, "drydock.dev/enabled=false"))
 		expectRegistration(ctx, metav1.ConditionFalse, v1alpha1.NamespaceNotSelectedReason)
-		must(scenario.Kubectl(ctx, "label", "namespace", scenario.Namespace, "drydock.dev/enabled=true"))
+		_, advice, _ := strings.Cut(conditions.GetMessage(must(fetch(scenario.Client, maintenance)(ctx)), v1alpha1.HooksRegisteredCondition), ": kubectl ")
+		must(scenario.Kubectl(ctx, strings.Fields(advice)...))
 		expectRegistration(ctx, metav1.ConditionTrue, v1alpha1.RegisteredReason)
 	})
 

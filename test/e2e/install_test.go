@@ -16,6 +16,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -29,16 +30,17 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/test/lab"
+	"github.com/capi-drydock/drydock/test/lab/tools"
 	"github.com/capi-drydock/drydock/test/release"
 )
 
 // These run on an API server of their own. It has cert-manager's CRDs but no controller and no kubelet, so
-// the last specs start the Deployment's container themselves.
+// some specs start the Deployment's container themselves.
 var _ = Describe("Installing a release", Ordered, Label("install"), func() {
 	const version = "v0.1.7"
 	var (
-		api       lab.API
-		dir, dist string
+		api              lab.API
+		dir, dist, chart string
 	)
 	deploymentIn := func(ctx context.Context, namespace string) *appsv1.Deployment {
 		GinkgoHelper()
@@ -66,10 +68,40 @@ var _ = Describe("Installing a release", Ordered, Label("install"), func() {
 		Expect(get("poddisruptionbudget/drydock", ".spec.selector.matchLabels")).To(MatchJSON(labels))
 		Expect(get("clusterrolebinding/drydock", ".subjects[0].namespace")).To(Equal(namespace))
 	}
+	helm := func(ctx context.Context, args ...string) error {
+		_, err := release.Run(ctx, "helm", append(args, "--namespace=platform", "--kubeconfig="+api.Kubeconfig)...)
+		return err
+	}
+	token := func(ctx context.Context, namespace, account string) string {
+		return strings.TrimSpace(must(api.Kubectl(ctx, "create", "token", "--namespace", namespace, account)))
+	}
+	// runContainer does what a kubelet would for the Deployment, until the spec ends. It returns where the metrics are.
+	runContainer := func(ctx context.Context, namespace string) (*gexec.Session, *net.TCPAddr) {
+		GinkgoHelper()
+		pod := deploymentIn(ctx, namespace).Spec.Template.Spec
+		kubeconfig := must(clientcmd.LoadFromFile(api.Kubeconfig))
+		for user := range kubeconfig.AuthInfos {
+			kubeconfig.AuthInfos[user] = &clientcmdapi.AuthInfo{Token: token(ctx, namespace, pod.ServiceAccountName)}
+		}
+		Expect(clientcmd.WriteToFile(*kubeconfig, filepath.Join(dir, "pod.kubeconfig"))).To(Succeed())
+		newInstallCertificate().write(dir)
+		hooks, health, metrics := installFreeAddress(), installFreeAddress(), installFreeAddress()
+		container := exec.CommandContext(context.WithoutCancel(ctx), must(theLab.DrydockBinary()), append(pod.Containers[0].Args,
+			"--kubeconfig="+filepath.Join(dir, "pod.kubeconfig"), "--webhook-cert-dir="+dir,
+			fmt.Sprint("--webhook-port=", hooks.Port), "--health-addr="+health.String(), "--diagnostics-address="+metrics.String())...)
+		container.Env = []string{"POD_NAMESPACE=" + namespace, "POD_NAME=drydock-0", "TMPDIR=" + dir}
+		process := must(gexec.Start(container, GinkgoWriter, GinkgoWriter))
+		DeferCleanup(func() { Eventually(process.Kill()).Should(gexec.Exit()) })
+		for _, probe := range []*corev1.Probe{pod.Containers[0].ReadinessProbe, pod.Containers[0].LivenessProbe} {
+			Eventually(ctx, installGet).WithArguments("http://"+health.String()+probe.HTTPGet.Path, "").Should(Equal("ok"))
+		}
+		return process, metrics
+	}
 
 	BeforeAll(func(ctx context.Context) {
 		api, dir = spareManagementAPI(ctx, v1alpha1.GroupVersion.Group), GinkgoT().TempDir()
 		dist = filepath.Join(dir, "runtime-extension-drydock", version)
+		chart = filepath.Join(dist, "drydock-"+version[1:]+".tgz")
 		Expect(release.Pack(ctx, version, dist)).To(Succeed())
 		crds := filepath.Join(installModuleDir(ctx, "github.com/cert-manager/cert-manager@v1.19.6"), "deploy", "crds")
 		files := "--filename=" + filepath.Join(crds, "cert-manager.io_issuers.yaml") + "," + filepath.Join(crds, "cert-manager.io_certificates.yaml")
@@ -78,15 +110,41 @@ var _ = Describe("Installing a release", Ordered, Label("install"), func() {
 	})
 
 	It("works with Helm, in any namespace, and uninstalling keeps the CRDs", func(ctx context.Context) {
-		helm := func(args ...string) {
-			GinkgoHelper()
-			must(release.Run(ctx, "helm", append(args, "--namespace=platform", "--kubeconfig="+api.Kubeconfig)...))
-		}
-		helm("install", "drydock", filepath.Join(dist, "drydock-"+version[1:]+".tgz"), "--create-namespace")
+		Expect(helm(ctx, "install", "drydock", chart, "--create-namespace")).To(Succeed())
 		expectWiredUp(ctx, "platform")
-		helm("uninstall", "drydock")
+		Expect(helm(ctx, "uninstall", "drydock")).To(Succeed())
 		Expect(api.Kubectl(ctx, "get", "extensionconfigs", "--output=name")).To(BeEmpty())
 		Expect(api.Kubectl(ctx, "get", "crd", "nodemaintenances.drydock.dev")).Error().NotTo(HaveOccurred())
+	})
+
+	It("refuses helm uninstall while a Cluster is managed, until the commands that it prints have run", func(ctx context.Context) {
+		Expect(helm(ctx, "install", "drydock", chart)).To(Succeed())
+		process, _ := runContainer(ctx, "platform")
+		must(api.Apply(ctx, `{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {namespace: default, name: prod}, spec: {paused: false}}`))
+		must(api.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {namespace: default, name: prod}, spec: {clusterSelector: {}}}`))
+		DeferCleanup(func(ctx context.Context) {
+			must(api.Kubectl(ctx, "delete", "--namespace=default", "cluster/prod", "maintenancepolicy/prod"))
+		})
+		Eventually(ctx, process.Err).Should(gbytes.Say(`inUse\W+true`))
+
+		By("drydock being down, which makes no difference")
+		Eventually(process.Kill()).Should(gexec.Exit())
+		installed := func() string {
+			return must(api.Kubectl(ctx, "get", "--namespace=platform", "--output=name", "deployments,services,serviceaccounts,clusterroles,extensionconfigs"))
+		}
+		before := installed()
+		refusal := helm(ctx, "uninstall", "drydock")
+		Expect(refusal).To(MatchError(ContainSubstring("drydock still manages Clusters")))
+		Expect(installed()).To(Equal(before))
+		Expect(helm(ctx, "upgrade", "drydock", chart)).To(Succeed(), "the release is still sound")
+
+		_, commands, _ := strings.Cut(refusal.Error(), "Run this first: ")
+		commands, _, _ = strings.Cut(commands, "\n")
+		admin := pluginUser{kubeconfig: api.Kubeconfig}
+		pluginExit(ctx, admin.exec("sh", "-c", `PATH="$0:$PATH"; `+commands, filepath.Dir(must(tools.Path(ctx, "kubectl")))), 0)
+		Expect(helm(ctx, "uninstall", "drydock")).To(Succeed())
+		Expect(api.Kubectl(ctx, "get", "--namespace=platform", "--output=name", "deployments,configmaps,validatingadmissionpolicies")).To(BeEmpty())
+		Expect(api.Kubectl(ctx, "get", "--namespace=default", "cluster/prod", "--output=yaml")).NotTo(ContainSubstring("drydock.dev"))
 	})
 
 	It("works with clusterctl", func(ctx context.Context) {
@@ -117,6 +175,18 @@ var _ = Describe("Installing a release", Ordered, Label("install"), func() {
 			"--kustomize", filepath.Join(theLab.Root, "config", "default"))).To(ContainSubstring("extensionconfig.runtime.cluster.x-k8s.io/drydock"))
 	})
 
+	It("keeps no namespace from being deleted", func(ctx context.Context) {
+		must(api.Kubectl(ctx, "create", "namespace", "doomed"))
+		must(api.Kubectl(ctx, "create", "configmap", "--namespace=doomed", v1alpha1.InUseConfigMap, "--from-literal=drydock=managed"))
+		remove := func() error {
+			_, err := api.Kubectl(ctx, "delete", "configmap", "--namespace=doomed", v1alpha1.InUseConfigMap, "--dry-run=server")
+			return err
+		}
+		Eventually(ctx, remove).Should(MatchError(ContainSubstring("drydock still manages Clusters")))
+		must(api.Kubectl(ctx, "delete", "namespace", "doomed", "--wait=false"))
+		Eventually(ctx, remove).Should(Succeed())
+	})
+
 	It("has pods that meet the restricted Pod Security Standard", func(ctx context.Context) {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "drydock-system", Name: "drydock"}, Spec: deploymentIn(ctx, "drydock-system").Spec.Template.Spec}
 		Expect(api.Client.Create(ctx, pod.DeepCopy(), client.DryRunAll)).To(Succeed())
@@ -128,26 +198,7 @@ var _ = Describe("Installing a release", Ordered, Label("install"), func() {
 		crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "extensionconfigs.runtime.cluster.x-k8s.io"}}
 		crd.Spec = must(fetch(api.Client, crd)(ctx)).Spec
 		must(api.Kubectl(ctx, "delete", "crd", crd.Name))
-		pod := deploymentIn(ctx, "drydock-system").Spec.Template.Spec
-		token := func(account string) string {
-			return strings.TrimSpace(must(api.Kubectl(ctx, "create", "token", "--namespace=drydock-system", account)))
-		}
-		kubeconfig := must(clientcmd.LoadFromFile(api.Kubeconfig))
-		for user := range kubeconfig.AuthInfos {
-			kubeconfig.AuthInfos[user] = &clientcmdapi.AuthInfo{Token: token(pod.ServiceAccountName)}
-		}
-		Expect(clientcmd.WriteToFile(*kubeconfig, filepath.Join(dir, "pod.kubeconfig"))).To(Succeed())
-		newInstallCertificate().write(dir)
-		hooks, health, metrics := installFreeAddress(), installFreeAddress(), installFreeAddress()
-		container := exec.CommandContext(context.WithoutCancel(ctx), must(theLab.DrydockBinary()), append(pod.Containers[0].Args,
-			"--kubeconfig="+filepath.Join(dir, "pod.kubeconfig"), "--webhook-cert-dir="+dir,
-			fmt.Sprint("--webhook-port=", hooks.Port), "--health-addr="+health.String(), "--diagnostics-address="+metrics.String())...)
-		container.Env = []string{"POD_NAMESPACE=drydock-system", "POD_NAME=drydock-0", "TMPDIR=" + dir}
-		process := must(gexec.Start(container, GinkgoWriter, GinkgoWriter))
-		DeferCleanup(func() { Eventually(process.Kill()).Should(gexec.Exit()) })
-		for _, probe := range []*corev1.Probe{pod.Containers[0].ReadinessProbe, pod.Containers[0].LivenessProbe} {
-			Eventually(ctx, installGet).WithArguments("http://"+health.String()+probe.HTTPGet.Path, "").Should(Equal("ok"))
-		}
+		process, metrics := runContainer(ctx, "drydock-system")
 
 		By("saying that upgrades are not held")
 		policy := &v1alpha1.MaintenancePolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "all"}}
@@ -158,15 +209,13 @@ var _ = Describe("Installing a release", Ordered, Label("install"), func() {
 		Eventually(ctx, fetch(api.Client, policy)).Should(notHeld(v1alpha1.NotRegisteredReason))
 		Expect(api.ApplyCRDs(ctx, crd)).To(Succeed())
 		Eventually(ctx, api.Kubectl).WithArguments("apply", "--filename", filepath.Join(dist, "extension-config.yaml")).Should(ContainSubstring("created"))
-		Eventually(ctx, fetch(api.Client, policy)).Should(notHeld(v1alpha1.NamespaceNotSelectedReason))
-		must(api.Kubectl(ctx, "label", "namespace", "default", "drydock.dev/enabled=true"))
 		Eventually(ctx, fetch(api.Client, policy)).Should(notHeld(v1alpha1.NotDiscoveredReason))
 
 		By("serving metrics to those who may read them")
 		url := "https://" + metrics.String() + "/metrics"
 		must(api.Kubectl(ctx, "create", "serviceaccount", "prometheus", "--namespace=drydock-system"))
 		must(api.Kubectl(ctx, "create", "clusterrolebinding", "prometheus", "--clusterrole=drydock-metrics-reader", "--serviceaccount=drydock-system:prometheus"))
-		Eventually(ctx, installGet).WithArguments(url, token("prometheus")).Should(ContainSubstring("\ndrydock_managed_clusters 0\n"))
+		Eventually(ctx, installGet).WithArguments(url, token(ctx, "drydock-system", "prometheus")).Should(ContainSubstring("\ndrydock_managed_clusters 0\n"))
 		Expect(installGet(ctx, url, "")).Error().To(MatchError(ContainSubstring("401")))
 		Expect(string(process.Err.Contents())).NotTo(ContainSubstring("is forbidden"))
 	})

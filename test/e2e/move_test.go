@@ -13,6 +13,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -78,6 +79,12 @@ var _ = Describe("clusterctl move in the middle of a maintenance", Ordered, Labe
 		Eventually(ctx, scenario.Kubectl).WithArguments("get", "drydock", "--output=name").Should(BeEmpty())
 		Consistently(ctx, cluster.Node).WithArguments(drained).Should(beCordoned())
 		Expect(history.Changes()).To(BeEmpty())
+	})
+
+	It("leaves them in a namespace that the shipped ExtensionConfig selects", func(ctx context.Context) {
+		created := must(fetch(elsewhere.Client, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: scenario.Namespace}})(ctx))
+		shipped := must(metav1.LabelSelectorAsSelector(must(theLab.ShippedSelector())))
+		Expect(labels.Set(created.Labels)).To(Satisfy(shipped.Matches))
 	})
 
 	It("is carried on by the target, from where it was", func(ctx context.Context) {

@@ -164,6 +164,33 @@ var _ = Describe("kubectl drydock uninstall", Ordered, Label("uninstall"), func(
 	})
 })
 
+var _ = It("kubectl drydock uninstall frees one namespace of several, and leaves a node under maintenance shielded", Label("uninstall"), func(ctx context.Context) {
+	scenario := newScenario(ctx, "uninstall-one")
+	admin := pluginUser{kubeconfig: scenario.Kubeconfig}
+	config := &runtimev1.ExtensionConfig{ObjectMeta: metav1.ObjectMeta{Name: scenario.Drydock.Name}}
+	Expect(lab.Update(ctx, scenario.Client, config, func(c *runtimev1.ExtensionConfig) {
+		c.Spec.NamespaceSelector = must(theLab.ShippedSelector())
+		c.Spec.NamespaceSelector.MatchExpressions = append(c.Spec.NamespaceSelector.MatchExpressions, metav1.LabelSelectorRequirement{
+			Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpIn, Values: []string{scenario.Namespace, metav1.NamespacePublic},
+		})
+	})).To(Succeed())
+	c := rolloutCluster{must(scenario.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 1}}}))}
+	node := must(c.NodeNames(ctx))[0]
+	admin.run(ctx, 0, "drain", node)
+	Eventually(ctx, c.MachineOf).WithArguments(node).Should(beKeptFromRemediation())
+	Expect(c.Upgrade(ctx, lab.NextVersion)).To(Succeed())
+	Eventually(ctx, c.Get).Should(beBlockedAt("BeforeClusterUpgrade"))
+	c.PauseProvider(true) // The upgrade can then begin, and replaces no node.
+
+	scenario.Drydock.Kill()
+	Expect(admin.run(ctx, 0, "uninstall", "--namespace", scenario.Namespace, "--maintenances=KeepCordoned")).To(pluginSays(
+		"label drydock.dev/enabled=false", "ExtensionConfig "+config.Name+" stays", clusterv1.MachineSkipRemediationAnnotation))
+	Expect(fetch(scenario.Client, config)(ctx)).NotTo(BeNil())
+	Expect(c.Node(ctx, node)).To(And(beCordoned(), HaveField("Annotations", HaveKey(state.ShieldAnnotation))))
+	Expect(c.MachineOf(ctx, node)).To(And(beKeptFromRemediation(), Not(haveOurHooks())))
+	Eventually(ctx, c.controlPlaneVersion).Should(Equal(lab.NextVersion), "Cluster API no longer asks the dead drydock")
+})
+
 // uninstallStartCAPI starts Cluster API's controller as a restart would, beside the one that all specs share.
 // It sees only one ExtensionConfig, and its watch filter leaves it nothing to reconcile.
 func uninstallStartCAPI(ctx context.Context, scenario *lab.Scenario, extensionConfig string) *gexec.Session {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -29,6 +30,8 @@ type DrydockOptions struct {
 	Env []string
 	// Unregistered leaves out the ExtensionConfig, until Register is called.
 	Unregistered bool
+	// AllNamespaces leaves the ExtensionConfig's selector as it is shipped. It takes a lab with no other scenario.
+	AllNamespaces bool
 }
 
 // Drydock is the real program, run for one namespace under the shipped roles.
@@ -43,8 +46,9 @@ type Drydock struct {
 	// Proxy is drydock's way to the management cluster.
 	Proxy *proxy.Proxy
 
-	scenario *Scenario
-	service  *service
+	scenario      *Scenario
+	service       *service
+	allNamespaces bool
 }
 
 // StartDrydock starts drydock and waits until it is ready and Cluster API has discovered its hooks.
@@ -57,7 +61,7 @@ func (s *Scenario) StartDrydock(ctx context.Context, options DrydockOptions) (*D
 	if err != nil {
 		return nil, err
 	}
-	d := &Drydock{scenario: s, Name: s.Namespace}
+	d := &Drydock{scenario: s, Name: s.Namespace, allNamespaces: options.AllNamespaces}
 	s.mu.Lock()
 	if s.drydocks = append(s.drydocks, d); len(s.drydocks) == 1 {
 		s.Drydock = d
@@ -153,14 +157,37 @@ func (d *Drydock) grantRoles(ctx context.Context, user string) error {
 	return nil
 }
 
-// Register creates the ExtensionConfig, for the scenario's namespace alone, and waits for Discovery.
+// ShippedSelector returns the namespaceSelector of the ExtensionConfig in config/.
+func (l *Lab) ShippedSelector() (*metav1.LabelSelector, error) {
+	path := filepath.Join(l.Root, "config", "extension", "extension-config.yaml")
+	objects, err := readManifests(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range objects {
+		if config, ok := o.(*runtimev1.ExtensionConfig); ok && config.Spec.NamespaceSelector != nil {
+			return config.Spec.NamespaceSelector, nil
+		}
+	}
+	return nil, fmt.Errorf("%s has no ExtensionConfig with a namespaceSelector", path)
+}
+
+// Register creates the ExtensionConfig and waits for Discovery. It has the shipped selector, narrowed to the
+// scenario's namespace as a shard's would be.
 func (d *Drydock) Register(ctx context.Context) error {
 	s := d.scenario
+	selector, err := s.Lab.ShippedSelector()
+	if err != nil {
+		return err
+	}
+	if !d.allNamespaces {
+		metav1.AddLabelToSelector(selector, corev1.LabelMetadataName, s.Namespace)
+	}
 	config := &runtimev1.ExtensionConfig{
 		ObjectMeta: s.sharedMeta(d.Name),
 		Spec: runtimev1.ExtensionConfigSpec{
 			ClientConfig:      runtimev1.ClientConfig{URL: d.ServiceURL, CABundle: s.Lab.ca.Cert},
-			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{scenarioLabel: s.Namespace}},
+			NamespaceSelector: selector,
 		},
 	}
 	if err := s.Client.Create(ctx, config); err != nil {

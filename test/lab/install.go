@@ -111,8 +111,13 @@ func (l *Lab) installController(ctx context.Context, name, webhookAddress string
 	return create(ctx, l.Management.Client, webhooks...)
 }
 
-// applyOwnCRDs installs or updates the CRDs of drydock and of the lab's provider.
-func (l *Lab) applyOwnCRDs(ctx context.Context) error {
+// applyOwnAPIs installs or updates the CRDs of drydock and of the lab's provider, and the admission policy
+// that belongs to drydock's operator role.
+func (l *Lab) applyOwnAPIs(ctx context.Context) error {
+	policy := filepath.Join(l.Root, "config", "rbac", "operator_policy.yaml")
+	if _, err := l.Management.Kubectl(ctx, "apply", "--server-side", "--filename", policy); err != nil {
+		return err
+	}
 	own, err := readCRDs(filepath.Join(l.Root, "config"))
 	if err != nil {
 		return err

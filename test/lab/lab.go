@@ -84,7 +84,7 @@ func Attach(ctx context.Context, stateFile string) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := l.applyOwnCRDs(ctx); err != nil {
+	if err := l.applyOwnAPIs(ctx); err != nil {
 		return nil, err
 	}
 	return l, l.removeAbandoned(ctx)

@@ -75,7 +75,6 @@ func (s *Scenario) installDrydock(ctx context.Context, options DrydockOptions) (
 		return nil, err
 	}
 	for _, args := range [][]string{
-		{"label", "namespace", s.Namespace, "drydock.dev/enabled=true"},
 		{"rollout", "status", "deployment/drydock", "--namespace=" + DrydockNamespace, "--timeout=3m"},
 		{"wait", "--for=condition=Discovered", "extensionconfig/drydock", "--timeout=3m"},
 	} {

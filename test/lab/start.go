@@ -122,7 +122,7 @@ func (h *host) startWorkloadControllers(ctx context.Context, l *Lab) error {
 }
 
 func (h *host) startManagementControllers(ctx context.Context, l *Lab) error {
-	if err := errors.Join(l.applyOwnCRDs(ctx), h.startClusterAPI(ctx, l)); err != nil {
+	if err := errors.Join(l.applyOwnAPIs(ctx), h.startClusterAPI(ctx, l)); err != nil {
 		return err
 	}
 	// The garbage collector starts after the CRDs, or it would take half a minute to find them.

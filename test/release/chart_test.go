@@ -38,9 +38,11 @@ func template(t *testing.T, chart string, args ...string) byName {
 	return objects(g, manifest)
 }
 
-// expectSameObjects allows for Helm's two ways: it makes the namespace itself, and is told to keep the CRDs.
+// expectSameObjects allows for Helm's ways: it makes the namespace itself, is told to keep the CRDs, and has a hook.
 func expectSameObjects(g Gomega, helm, kustomize byName) {
 	delete(kustomize, "Namespace/drydock-system")
+	g.Expect(helm["ConfigMap/drydock-in-use"]).To(HaveKeyWithValue("metadata", HaveKeyWithValue("annotations", HaveKeyWithValue("helm.sh/hook", "pre-delete"))))
+	delete(helm, "ConfigMap/drydock-in-use")
 	for _, o := range kustomize {
 		if o["kind"] == "CustomResourceDefinition" {
 			g.Expect(unstructured.SetNestedField(o, "keep", "metadata", "annotations", "helm.sh/resource-policy")).To(Succeed())

@@ -11,7 +11,7 @@
 {{- if not $unwanted }}
 
 {{- $_ := merge $o.metadata (dict "labels" (dict "app.kubernetes.io/name" "drydock")) }}
-{{- if not (has $o.kind (list "CustomResourceDefinition" "ClusterRole" "ClusterRoleBinding" "ExtensionConfig")) }}
+{{- if not (has $o.kind (list "CustomResourceDefinition" "ClusterRole" "ClusterRoleBinding" "ExtensionConfig" "ValidatingAdmissionPolicy" "ValidatingAdmissionPolicyBinding")) }}
   {{- $_ := set $o.metadata "namespace" $.Release.Namespace }}
 {{- end }}
 

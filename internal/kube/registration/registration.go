@@ -49,6 +49,10 @@ func judge(configs []runtimev1.ExtensionConfig, namespace *metav1.ObjectMeta) (m
 			selecting = append(selecting, c)
 		}
 	}
+	if len(selecting) == 0 && namespace.Labels[v1alpha1.EnabledLabel] == "false" {
+		return notHeld(v1alpha1.NamespaceNotSelectedReason, "namespace %s has opted out; to undo that: kubectl label namespace %s %s-",
+			namespace.Name, namespace.Name, v1alpha1.EnabledLabel), nil
+	}
 	if len(selecting) == 0 {
 		return notHeld(v1alpha1.NamespaceNotSelectedReason,
 			"ExtensionConfig %s does not select namespace %s; give the namespace labels that match %s",

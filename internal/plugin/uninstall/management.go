@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,7 +30,9 @@ func (r *run) cleanManagement(ctx context.Context) {
 	in := r.found
 	for i := range in.machines.Items {
 		m := &in.machines.Items[i]
-		undo(ctx, r, r.client, describe("Machine", m), m, stripMachine)
+		undo(ctx, r, r.client, describe("Machine", m), m, func(m *clusterv1.Machine) []string {
+			return stripMachine(m, r.kept[kube.ClusterOf(m)].Has(m.Status.NodeRef.Name))
+		})
 	}
 	removeConditions(ctx, r, "Machine", in.machines.Items)
 	removeConditions(ctx, r, "MachineSet", in.sets.Items)
@@ -48,8 +51,38 @@ func (r *run) cleanManagement(ctx context.Context) {
 	}
 }
 
-func stripMachine(m *clusterv1.Machine) []string {
+// optOut takes a namespace out of the ExtensionConfigs that stay, and reports whether it has.
+func (r *run) optOut(ctx context.Context, namespace *corev1.Namespace) bool {
+	return r.do(ctx, describe("Namespace", namespace), "label "+v1alpha1.EnabledLabel+"=false", func() error {
+		return edit.Object(ctx, r.client, namespace.DeepCopy(), func(n *corev1.Namespace) error {
+			n.Labels = optedOut(n)
+			return nil
+		})
+	})
+}
+
+// liftGuards lets helm uninstall go ahead. Admission refuses to delete such a ConfigMap while it has data.
+func (r *run) liftGuards(ctx context.Context) {
+	for i := range r.found.inUse.Items {
+		guard := &r.found.inUse.Items[i]
+		r.do(ctx, describe("ConfigMap", guard), "delete", func() error {
+			if err := edit.Object(ctx, r.client, guard, func(c *corev1.ConfigMap) error { c.Data = nil; return nil }); err != nil {
+				return err
+			}
+			return r.client.Delete(ctx, guard)
+		})
+	}
+}
+
+// keptShield is the value of a shield that is now its user's. A later drydock does not take it for its own.
+const keptShield = "kept for maintenance"
+
+func stripMachine(m *clusterv1.Machine, keepShield bool) []string {
 	var stripped []string
+	if keepShield && m.Annotations[clusterv1.MachineSkipRemediationAnnotation] == v1alpha1.OwnerValue {
+		m.Annotations[clusterv1.MachineSkipRemediationAnnotation] = keptShield
+		stripped = append(stripped, "drydock's name from the shield (which stays)")
+	}
 	for _, a := range []struct {
 		key, name string
 		// shared is whether people and other tools set the annotation too.
@@ -87,7 +120,9 @@ func removeConditions[T any, P interface {
 		if object := P(&item); slices.ContainsFunc(object.GetConditions(), isOurs) {
 			r.do(ctx, describe(kind, object), "remove conditions", func() error {
 				return edit.Status(ctx, r.client, object, func(o P) error {
-					o.SetConditions(slices.DeleteFunc(o.GetConditions(), isOurs))
+					conditions := o.GetConditions()
+					deleteAll(&conditions, isOurs)
+					o.SetConditions(conditions)
 					return nil
 				})
 			})

@@ -23,6 +23,8 @@ import (
 type installation struct {
 	configs    runtimev1.ExtensionConfigList
 	namespaces corev1.NamespaceList
+	// inUse guard against helm uninstall. They are read only for an uninstall from every namespace.
+	inUse corev1.ConfigMapList
 
 	classes     clusterv1.ClusterClassList
 	clusters    clusterv1.ClusterList
@@ -49,26 +51,51 @@ func survey(ctx context.Context, c client.Reader, namespace string) (*installati
 			return nil, err
 		}
 	}
-	if namespace != "" && !slices.ContainsFunc(in.namespaces.Items, func(n corev1.Namespace) bool { return n.Name == namespace }) {
+	if namespace == "" {
+		return in, c.List(ctx, &in.inUse, client.MatchingFields{"metadata.name": v1alpha1.InUseConfigMap})
+	}
+	if in.namespace(namespace) == nil {
 		return nil, fmt.Errorf("namespace %q not found", namespace)
 	}
 	return in, nil
 }
 
-// served returns the namespaces for which Cluster API calls an extension. A selector that cannot be read may
-// have meant any.
-func (in *installation) served(c *runtimev1.ExtensionConfig) []string {
-	selector, err := metav1.LabelSelectorAsSelector(c.Spec.NamespaceSelector)
-	if err != nil || c.Spec.NamespaceSelector == nil {
-		selector = labels.Everything()
+func (in *installation) namespace(name string) *corev1.Namespace {
+	if i := slices.IndexFunc(in.namespaces.Items, func(n corev1.Namespace) bool { return n.Name == name }); i >= 0 {
+		return &in.namespaces.Items[i]
 	}
+	return nil
+}
+
+// selects reports whether Cluster API calls an extension for a namespace with these labels. A selector that
+// cannot be read may have meant any.
+func selects(c *runtimev1.ExtensionConfig, namespace labels.Set) bool {
+	selector, err := metav1.LabelSelectorAsSelector(c.Spec.NamespaceSelector)
+	return err != nil || c.Spec.NamespaceSelector == nil || selector.Matches(namespace)
+}
+
+// served returns the namespaces for which Cluster API calls an extension.
+func (in *installation) served(c *runtimev1.ExtensionConfig) []string {
 	var names []string
 	for i := range in.namespaces.Items {
-		if n := &in.namespaces.Items[i]; selector.Matches(labels.Set(n.Labels)) {
+		if n := &in.namespaces.Items[i]; selects(c, n.Labels) {
 			names = append(names, n.Name)
 		}
 	}
 	return names
+}
+
+// sharedConfigs returns drydock's ExtensionConfigs that serve a namespace and others too.
+func (in *installation) sharedConfigs(namespace string) []runtimev1.ExtensionConfig {
+	return slices.DeleteFunc(slices.Clone(in.configs.Items), func(c runtimev1.ExtensionConfig) bool {
+		served := in.served(&c)
+		return !registration.IsOurs(&c) || len(served) < 2 || !slices.Contains(served, namespace)
+	})
+}
+
+// optedOut returns a namespace's labels with the one that takes it out of the shipped selector.
+func optedOut(namespace *corev1.Namespace) labels.Set {
+	return labels.Merge(namespace.Labels, labels.Set{v1alpha1.EnabledLabel: "false"})
 }
 
 // removableConfigs returns all of drydock's ExtensionConfigs or, for a namespace, those that serve it alone.
@@ -108,11 +135,10 @@ func (in *installation) managedNamespaces() []string {
 func (in *installation) refusals(options Options) []string {
 	const listed = 10
 	var refusals, classes, active []string
-	for i := range in.configs.Items {
-		c := &in.configs.Items[i]
-		if served := in.served(c); registration.IsOurs(c) && len(served) > 1 && slices.Contains(served, options.Namespace) {
+	for _, c := range in.sharedConfigs(options.Namespace) {
+		if selects(&c, optedOut(in.namespace(options.Namespace))) {
 			refusals = append(refusals, fmt.Sprintf("ExtensionConfig %s serves other namespaces too (%s). Take %s out of its namespaceSelector first, or uninstall without --namespace",
-				c.Name, text.List(slices.DeleteFunc(served, func(n string) bool { return n == options.Namespace }), listed), options.Namespace))
+				c.Name, text.List(slices.DeleteFunc(in.served(&c), func(n string) bool { return n == options.Namespace }), listed), options.Namespace))
 		}
 	}
 	for _, c := range in.patchedClasses() {
@@ -130,7 +156,7 @@ func (in *installation) refusals(options Options) []string {
 	}
 	if len(active) > 0 && options.Maintenances == "" {
 		refusals = append(refusals, fmt.Sprintf("NodeMaintenance %s is active, and someone may be working on its nodes. "+
-			"--maintenances=%s gives them back; --maintenances=%s leaves them cordoned. Either way they lose their shield from remediation and scale-down",
+			"--maintenances=%s gives them back; --maintenances=%s leaves them cordoned, and shielded from remediation and scale-down",
 			text.List(active, listed), Cancel, KeepCordoned))
 	}
 	return refusals

@@ -9,7 +9,11 @@ import (
 	"sync"
 	"time"
 
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // MaintenanceChoice is what to do with active NodeMaintenances. Without one, they stop the uninstall.
@@ -52,9 +56,11 @@ type Result struct {
 	Refusals []string
 	// Left is what could not be reached or changed. Another run takes it up.
 	Left []error
+	// Notes are what stays on purpose, and what to do about it.
+	Notes []string
 }
 
-// Run uninstalls. After an error, nothing but ExtensionConfigs has been changed.
+// Run uninstalls. After an error, nothing but ExtensionConfigs and the namespace's label has been changed.
 func Run(ctx context.Context, c client.Client, options Options) (Result, error) {
 	found, err := survey(ctx, c, options.Namespace)
 	if err != nil {
@@ -75,19 +81,39 @@ func Run(ctx context.Context, c client.Client, options Options) (Result, error) 
 		return Result{Refusals: refusals}, nil
 	}
 
-	r := &run{Options: options, client: c, found: found}
+	r := &run{Options: options, client: c, found: found, kept: found.keptNodes(options.Maintenances)}
 	// First, because Cluster API does not start while it has to ask a dead extension.
 	for _, config := range found.removableConfigs(options.Namespace) {
 		if !r.remove(ctx, "ExtensionConfig", &config) {
 			return Result{}, r.left[0]
 		}
 	}
+	shared := found.sharedConfigs(options.Namespace)
+	if len(shared) > 0 && !r.optOut(ctx, found.namespace(options.Namespace)) {
+		return Result{}, r.left[0]
+	}
 	if options.Classes == RemovePatch {
 		r.removePatches(ctx)
 	}
 	r.cleanManagement(ctx)
 	r.cleanClusters(ctx)
-	return Result{Left: r.left}, ctx.Err()
+	if len(r.left) == 0 && ctx.Err() == nil {
+		r.liftGuards(ctx)
+	}
+	return Result{Left: r.left, Notes: notes(shared, r.kept)}, ctx.Err()
+}
+
+func notes(shared []runtimev1.ExtensionConfig, kept nodesByCluster) []string {
+	var notes []string
+	for i := range shared {
+		notes = append(notes, fmt.Sprintf("ExtensionConfig %s stays for the other namespaces, and Cluster API needs drydock while it does. "+
+			"Delete this namespace's policies and start drydock again, or uninstall without --namespace", shared[i].Name))
+	}
+	if len(kept) > 0 {
+		notes = append(notes, fmt.Sprintf("When the work on a node that stays cordoned is done, uncordon it, and remove the annotations %s from it and %s from its Machine",
+			state.ShieldAnnotation, clusterv1.MachineSkipRemediationAnnotation))
+	}
+	return notes
 }
 
 // run is an uninstall that has begun.
@@ -95,6 +121,8 @@ type run struct {
 	Options
 	client client.Client
 	found  *installation
+	// kept are the nodes that people may be working on, and that stay cordoned and shielded.
+	kept nodesByCluster
 
 	mu   sync.Mutex
 	left []error

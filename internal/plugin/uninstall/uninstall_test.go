@@ -2,12 +2,14 @@ package uninstall
 
 import (
 	"fmt"
+	"os"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 	"sigs.k8s.io/yaml"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -46,6 +48,29 @@ func TestWhichExtensionConfigsGo(t *testing.T) {
 	}
 }
 
+func TestANamespaceOptsOutOfTheShippedSelector(t *testing.T) {
+	g, in := NewWithT(t), &installation{}
+	g.Expect(yaml.Unmarshal([]byte(`[{metadata: {name: fleet}}, {metadata: {name: kube-system}}]`), &in.namespaces.Items)).To(Succeed())
+	shipped, err := os.ReadFile("../../../config/extension/extension-config.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+	in.configs.Items = make([]runtimev1.ExtensionConfig, 1)
+	g.Expect(yaml.Unmarshal(shipped, &in.configs.Items[0])).To(Succeed())
+
+	g.Expect(in.refusals(Options{Namespace: "fleet"})).To(BeEmpty())
+	g.Expect(in.removableConfigs("fleet")).To(BeEmpty())
+	g.Expect(in.sharedConfigs("fleet")).To(HaveLen(1))
+	in.namespace("fleet").Labels = optedOut(in.namespace("fleet"))
+	g.Expect(in.served(&in.configs.Items[0])).To(ConsistOf("kube-system"))
+}
+
+func TestAMachineThatStaysOutKeepsItsShield(t *testing.T) {
+	g, m := NewWithT(t), &clusterv1.Machine{}
+	m.Annotations = map[string]string{v1alpha1.PreDrainHookAnnotation: v1alpha1.OwnerValue, clusterv1.MachineSkipRemediationAnnotation: v1alpha1.OwnerValue}
+	g.Expect(stripMachine(m, true)).To(HaveLen(2))
+	g.Expect(stripMachine(m, false)).To(BeEmpty(), "on a later run, when the maintenance has ended")
+	g.Expect(m.Annotations).To(Equal(map[string]string{clusterv1.MachineSkipRemediationAnnotation: keptShield}))
+}
+
 func TestMachinesKeepWhatOthersSet(t *testing.T) {
 	m := &clusterv1.Machine{}
 	m.Annotations = map[string]string{
@@ -56,10 +81,10 @@ func TestMachinesKeepWhatOthersSet(t *testing.T) {
 		clusterv1.PreDrainDeleteHookAnnotationPrefix + "/db": v1alpha1.OwnerValue,
 	}
 	g := NewWithT(t)
-	g.Expect(stripMachine(m)).To(HaveLen(3))
+	g.Expect(stripMachine(m, false)).To(HaveLen(3))
 	g.Expect(m.Annotations).To(HaveLen(2))
 	g.Expect(m.Annotations).To(And(HaveKey(clusterv1.MachineSkipRemediationAnnotation), HaveKey(clusterv1.PreDrainDeleteHookAnnotationPrefix+"/db")))
-	g.Expect(stripMachine(m)).To(BeEmpty())
+	g.Expect(stripMachine(m, false)).To(BeEmpty())
 }
 
 func TestNodesLoseOnlyDrydocksCordon(t *testing.T) {
@@ -67,9 +92,13 @@ func TestNodesLoseOnlyDrydocksCordon(t *testing.T) {
 	for _, test := range []struct{ cordonedBefore, stay, want bool }{{false, false, false}, {false, true, true}, {true, false, true}} {
 		node := state.ApplyMarks(&corev1.Node{Spec: corev1.NodeSpec{Unschedulable: test.cordonedBefore}},
 			state.WantedMarks{Action: v1alpha1.ActionDrain, Shield: true, Exclude: true}, time.Now())
-		g.Expect(stripNode(node, test.stay)).To(ContainElements("shield", "exclusion from load balancers"))
+		g.Expect(stripNode(node, test.stay)).To(ContainElement("exclusion from load balancers"))
 		g.Expect(node.Spec.Unschedulable).To(Equal(test.want), "%+v", test)
-		g.Expect(node.Annotations).To(BeEmpty())
+		if test.stay {
+			g.Expect(node.Annotations).To(Equal(map[string]string{state.ShieldAnnotation: "true"}))
+		} else {
+			g.Expect(node.Annotations).To(BeEmpty())
+		}
 		g.Expect(stripNode(node, false)).To(BeEmpty())
 	}
 }

@@ -7,11 +7,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/plugin/edit"
 	"github.com/capi-drydock/drydock/internal/state"
 )
@@ -46,7 +48,7 @@ func (r *run) cleanClusters(ctx context.Context) {
 		own := maintenances[client.ObjectKeyFromObject(cluster)]
 		delete(maintenances, client.ObjectKeyFromObject(cluster))
 		group.Go(func() error {
-			if r.cleanNodes(ctx, cluster, r.stayCordoned(cluster, own)) && endAll(own) {
+			if r.cleanNodes(ctx, cluster, r.stayCordoned(cluster)) && endAll(own) {
 				undo(ctx, r, r.client, describe("Cluster", cluster), cluster, func(c *clusterv1.Cluster) []string {
 					return stripAnnotation(c, v1alpha1.ManagedAnnotation)
 				})
@@ -60,18 +62,27 @@ func (r *run) cleanClusters(ctx context.Context) {
 	}
 }
 
+type nodesByCluster map[client.ObjectKey]sets.Set[string]
+
+// keptNodes returns the nodes of the active maintenances, if they are to stay out of service.
+func (in *installation) keptNodes(choice MaintenanceChoice) nodesByCluster {
+	kept := nodesByCluster{}
+	for i := range in.maintenances.Items {
+		m := &in.maintenances.Items[i]
+		if rec, ok := state.ReadRecord(m); ok && m.IsActive() && choice == KeepCordoned {
+			kept[kube.ClusterOf(m)] = kept[kube.ClusterOf(m)].Union(sets.New(rec.Wanted()...))
+		}
+	}
+	return kept
+}
+
 // stayCordoned returns the nodes that must not take pods again: those that Cluster API is about to destroy,
 // and those that people may be working on, if that was asked for.
-func (r *run) stayCordoned(cluster *clusterv1.Cluster, maintenances []*v1alpha1.NodeMaintenance) sets.Set[string] {
-	nodes := sets.New[string]()
+func (r *run) stayCordoned(cluster *clusterv1.Cluster) sets.Set[string] {
+	nodes := r.kept[client.ObjectKeyFromObject(cluster)].Clone()
 	for i := range r.found.machines.Items {
 		if m := &r.found.machines.Items[i]; m.Namespace == cluster.Namespace && m.Spec.ClusterName == cluster.Name && !m.DeletionTimestamp.IsZero() {
 			nodes.Insert(m.Status.NodeRef.Name)
-		}
-	}
-	for _, m := range maintenances {
-		if rec, ok := state.ReadRecord(m); ok && m.IsActive() && r.Maintenances == KeepCordoned {
-			nodes.Insert(rec.Wanted()...)
 		}
 	}
 	return nodes
@@ -118,6 +129,10 @@ func (r *run) cleanNode(ctx context.Context, workload client.Client, ofCluster s
 func stripNode(node *corev1.Node, stayCordoned bool) []string {
 	clean := state.Unmark(node)
 	clean.Status = node.Status
+	// The autoscaler would remove an empty node while someone works on it.
+	if shield, ok := node.Annotations[state.ShieldAnnotation]; ok && stayCordoned {
+		metav1.SetMetaDataAnnotation(&clean.ObjectMeta, state.ShieldAnnotation, shield)
+	}
 	var stripped []string
 	note := func(changed bool, what string) {
 		if changed {

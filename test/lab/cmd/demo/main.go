@@ -51,7 +51,7 @@ func run(ctx context.Context) (err error) {
 		}
 		err = errors.Join(err, scenario.Close(cleanup))
 	}()
-	if _, err := scenario.StartDrydock(ctx, lab.DrydockOptions{}); err != nil {
+	if _, err := scenario.StartDrydock(ctx, lab.DrydockOptions{AllNamespaces: os.Getenv("DRYDOCK_LAB") == ""}); err != nil {
 		return err
 	}
 	return demo.Run(ctx, scenario, os.Stdout)
