@@ -78,7 +78,7 @@ func addHandlers(mgr ctrl.Manager, hooks *server.Server, election *leader.Electi
 }
 
 func addReconcilers(ctx context.Context, mgr ctrl.Manager, election *leader.Election, o *Options) error {
-	cache, err := clustercache.SetupWithManager(ctx, mgr, clustercache.Options{
+	cache, err := workload.SetupClusterCache(ctx, mgr, clustercache.Options{
 		SecretClient:     mgr.GetAPIReader(),
 		WatchFilterValue: o.shard.WatchFilter,
 		ClusterFilter:    cluster.Marked,

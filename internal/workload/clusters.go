@@ -1,5 +1,6 @@
-// Package workload reaches workload clusters. Cluster API's cluster cache finds the credentials and
-// probes each cluster; this package adds a view of its Nodes, and refuses to serve one that is stale.
+// Package workload is the one way to a workload cluster, and the only code that reads a kubeconfig Secret.
+// Cluster API's cluster cache connects to each managed cluster and probes it; this package adds a view of
+// its Nodes, and refuses to serve one that is stale.
 package workload
 
 import (
@@ -32,7 +33,7 @@ type Clusters struct {
 }
 
 // NewClusters returns Clusters whose connections last no longer than ctx, and send each request
-// through fence.
+// through fence. The cache comes from SetupClusterCache.
 func NewClusters(ctx context.Context, cache clustercache.ClusterCache, fence transport.WrapperFunc) *Clusters {
 	return &Clusters{ctx: ctx, cache: cache, fence: fence, connections: map[types.NamespacedName]*Connection{}}
 }
@@ -51,14 +52,14 @@ func (c *Clusters) notify(cluster types.NamespacedName, node string) {
 }
 
 // Get returns the connection to a managed cluster if its view of the Nodes is current, and otherwise
-// ErrConnecting or ErrUnreachable. It never waits for the cluster.
+// ErrConnecting or ErrUnreachable, with a *KubeconfigError where that is the cause. It never waits for the cluster.
 func (c *Clusters) Get(ctx context.Context, cluster types.NamespacedName) (*Connection, error) {
 	failing := c.cache.GetHealthCheckingState(ctx, cluster).ConsecutiveFailures > 0
 	conn, err := c.current(ctx, cluster)
 	switch {
 	case errors.Is(err, clustercache.ErrClusterNotConnected) && !failing:
 		return nil, ErrConnecting
-	case failing:
+	case failing && !errors.As(err, new(*KubeconfigError)):
 		return nil, ErrUnreachable
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)

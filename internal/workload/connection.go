@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -56,20 +55,14 @@ func (c *Connection) Nodes() []*corev1.Node {
 }
 
 func (c *Clusters) connect(cluster types.NamespacedName, origin *rest.Config) (*Connection, error) {
-	conn := &Connection{Cluster: cluster, origin: origin, Config: rest.CopyConfig(origin)}
-	conn.Config.Timeout = 0
-	conn.Config.Wrap(c.fence)
-	var err error
-	if conn.HTTP, err = rest.HTTPClientFor(conn.Config); err != nil {
-		return nil, fmt.Errorf("building a client: %w", err)
+	config := rest.CopyConfig(origin)
+	config.Timeout = 0
+	config.Wrap(c.fence)
+	clients, err := clientsFor(config)
+	if err != nil {
+		return nil, err
 	}
-	protobuf := rest.CopyConfig(conn.Config)
-	protobuf.ContentType = runtime.ContentTypeProtobuf
-	protobuf.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
-	if conn.Client, err = kubernetes.NewForConfigAndClient(protobuf, conn.HTTP); err != nil {
-		return nil, fmt.Errorf("building a client: %w", err)
-	}
-
+	conn := &Connection{Cluster: cluster, Config: clients.Config, HTTP: clients.HTTP, Client: clients.Client, origin: origin}
 	conn.ctx, conn.cancel = context.WithCancel(c.ctx)
 	conn.nodes, err = StartInformer(conn.ctx, InformerOptions{
 		Example:  &corev1.Node{},

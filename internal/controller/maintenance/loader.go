@@ -17,16 +17,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/pager"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/secret"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain/dryrun"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+	"github.com/capi-drydock/drydock/internal/workload"
 )
 
 const (
@@ -35,7 +34,7 @@ const (
 	// probeTimeout is for the first, small request, so that a dead cluster is reported soon.
 	probeTimeout = 5 * time.Second
 	// Only maxLargeLoads clusters of more than largeCluster nodes are held in memory at once. Smaller
-	// ones never wait, and a dead one fails before it takes a place.
+	// ones never wait, and a dead one fails before it takes a slot.
 	largeCluster  = 100
 	maxLargeLoads = 2
 )
@@ -57,11 +56,11 @@ func (l loader) load(ctx context.Context, cluster types.NamespacedName, options 
 	if err := l.loadRules(ctx, cluster, s); err != nil {
 		return err
 	}
-	workload, err := l.connect(ctx, cluster)
+	c, err := l.connect(ctx, cluster)
 	if err != nil {
 		return err
 	}
-	if err := each(ctx, workload.CoreV1().Nodes().List, func(n *corev1.Node) { s.Nodes = append(s.Nodes, dryrun.StripNode(n)) }); err != nil {
+	if err := each(ctx, c.CoreV1().Nodes().List, func(n *corev1.Node) { s.Nodes = append(s.Nodes, dryrun.StripNode(n)) }); err != nil {
 		return err
 	}
 	if len(s.Nodes) > largeCluster {
@@ -71,13 +70,13 @@ func (l loader) load(ctx context.Context, cluster types.NamespacedName, options 
 
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
-	if err := loadPods(ctx, workload, s); err != nil {
+	if err := loadPods(ctx, c, s); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(options, func(o v1alpha1.DrainOptions) bool {
 		return s.Policies.DrainOptions(o).SingleReplicas == v1alpha1.SingleReplicasSurge
 	}) {
-		if err := loadDeployments(ctx, workload, s); err != nil {
+		if err := loadDeployments(ctx, c, s); err != nil {
 			return err
 		}
 	}
@@ -115,23 +114,13 @@ func (l loader) loadRules(ctx context.Context, key types.NamespacedName, s *dryr
 func (l loader) connect(ctx context.Context, cluster types.NamespacedName) (kubernetes.Interface, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	kubeconfig, err := secret.GetFromNamespacedName(ctx, l.secrets, cluster, secret.Kubeconfig)
-	if err != nil {
-		return nil, err
-	}
-	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig.Data[secret.KubeconfigDataName])
-	if err != nil {
-		return nil, err
-	}
 	// The requests go one after another, which is limit enough.
-	config.UserAgent, config.Timeout, config.QPS = "drydock-plan", pageTimeout, -1
-	config.ContentType = runtime.ContentTypeProtobuf
-	workload, err := kubernetes.NewForConfig(config)
+	clients, err := workload.NewClients(ctx, l.secrets, cluster, workload.ClientOptions{UserAgent: "drydock-plan", Timeout: pageTimeout, QPS: -1})
 	if err != nil {
 		return nil, err
 	}
-	_, err = workload.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1})
-	return workload, err
+	_, err = clients.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1})
+	return clients.Client, err
 }
 
 func loadPods(ctx context.Context, c kubernetes.Interface, s *dryrun.Snapshot) error {
@@ -188,8 +177,11 @@ func each[List, Item runtime.Object](ctx context.Context, list func(context.Cont
 	})
 }
 
-// unreadable words an error of load. A network error is left out: it differs at each attempt.
+// unreadable words why a cluster cannot be read. A network error is left out: it differs at each attempt.
 func unreadable(cluster string, err error) *dryrun.Problem {
+	if refusal, ok := errors.AsType[*workload.KubeconfigError](err); ok {
+		return dryrun.Problemf(v1alpha1.UnreachableReason, "Cluster %s cannot be read: %v", cluster, refusal)
+	}
 	if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err) {
 		return dryrun.Problemf(v1alpha1.UnreachableReason, "Cluster %s cannot be read: %v", cluster, err)
 	}

@@ -76,7 +76,7 @@ func (r *Reconciler) observe(ctx context.Context, m *v1alpha1.NodeMaintenance, c
 			return v, nil
 		}
 		if errors.Is(err, workload.ErrUnreachable) {
-			v.trouble = unreachable(key.Name)
+			v.trouble = unreadable(key.Name, err)
 		}
 	}
 	if v.trouble != nil {
@@ -90,7 +90,7 @@ func (r *Reconciler) observe(ctx context.Context, m *v1alpha1.NodeMaintenance, c
 	if c := meta.FindStatusCondition(summary.Status.Conditions, v1alpha1.ObservedCondition); c != nil && c.Status == metav1.ConditionFalse && c.Reason != v1alpha1.PausedReason {
 		v.troubleAt = c.LastTransitionTime.Add(connectingGrace)
 		if c.Reason == v1alpha1.UnreachableReason || !v.now.Before(v.troubleAt) {
-			v.trouble = unreachable(key.Name)
+			v.trouble = dryrun.Problemf(v1alpha1.UnreachableReason, "Cluster %s is unreachable: %s; check its control plane and Secret %[1]s-kubeconfig", key.Name, c.Message)
 		}
 	}
 	return v, nil

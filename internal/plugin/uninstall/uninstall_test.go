@@ -1,7 +1,6 @@
 package uninstall
 
 import (
-	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -114,22 +113,4 @@ workers: {machineDeployments: [{name: a, variables: *ours}], machinePools: [{nam
 	g.Expect(yaml.Marshal(cluster.Spec.Topology)).To(MatchYAML(`
 variables: [{name: region, value: eu}]
 workers: {machineDeployments: [{name: a}], machinePools: [{name: b}]}`))
-}
-
-func TestKubeconfigMustStandAlone(t *testing.T) {
-	g := NewWithT(t)
-	kubeconfig := func(cluster, user string) []byte {
-		return fmt.Appendf(nil, `{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}],
-clusters: [{name: c, cluster: {server: "https://workload.example", %s}}], users: [{name: u, user: {%s}}]}`, cluster, user)
-	}
-	g.Expect(restConfig(kubeconfig("", "token: secret"))).To(HaveField("BearerToken", "secret"))
-	for _, unsafe := range [][]byte{
-		kubeconfig("", "exec: {command: program}"), kubeconfig("", "auth-provider: {name: oidc}"), kubeconfig("", "tokenFile: file"),
-		kubeconfig("", "client-key: file"), kubeconfig("", "client-certificate: file"), kubeconfig("certificate-authority: file", ""),
-	} {
-		_, err := restConfig(unsafe)
-		g.Expect(err).To(MatchError(ContainSubstring("not safe to follow")), string(unsafe))
-	}
-	_, err := restConfig(nil)
-	g.Expect(err).To(HaveOccurred())
 }

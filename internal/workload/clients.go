@@ -1,0 +1,67 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/cluster-api/util/secret"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Clients reach one workload cluster.
+type Clients struct {
+	// Config and HTTP are for building further clients.
+	Config *rest.Config
+	HTTP   *http.Client
+	Client kubernetes.Interface
+}
+
+// ClientOptions are the fields of a rest.Config that a kubeconfig does not decide.
+type ClientOptions struct {
+	UserAgent string
+	Timeout   time.Duration
+	QPS       float32
+	Burst     int
+}
+
+// NewClients returns Clients for a caller that has no Connection: the cluster is not managed, or the
+// manager is not running. It sends the cluster nothing. A Secret that must not be used gives a *KubeconfigError.
+func NewClients(ctx context.Context, secrets client.Reader, cluster types.NamespacedName, o ClientOptions) (Clients, error) {
+	s, err := secret.Get(ctx, secrets, cluster, secret.Kubeconfig)
+	if err != nil {
+		return Clients{}, err
+	}
+	kubeconfig, err := safeKubeconfig(s)
+	if err != nil {
+		return Clients{}, err
+	}
+	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
+	if err != nil {
+		return Clients{}, fmt.Errorf("reading Secret %s: %w", s.Name, err)
+	}
+	config.UserAgent, config.Timeout, config.QPS, config.Burst = o.UserAgent, o.Timeout, o.QPS, o.Burst
+	return clientsFor(config)
+}
+
+// clientsFor takes a config that was made from the result of safeKubeconfig.
+func clientsFor(config *rest.Config) (Clients, error) {
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return Clients{}, fmt.Errorf("building a client: %w", err)
+	}
+	protobuf := rest.CopyConfig(config)
+	protobuf.ContentType = runtime.ContentTypeProtobuf
+	protobuf.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	typed, err := kubernetes.NewForConfigAndClient(protobuf, httpClient)
+	if err != nil {
+		return Clients{}, fmt.Errorf("building a client: %w", err)
+	}
+	return Clients{Config: config, HTTP: httpClient, Client: typed}, nil
+}

@@ -1,0 +1,81 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	"sigs.k8s.io/cluster-api/util/kubeconfig"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+)
+
+var prod = client.ObjectKey{Namespace: "fleet", Name: "prod"}
+
+// withFields returns a kubeconfig whose current cluster and user have further fields. Another context has a program.
+func withFields(cluster, user string) string {
+	return fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: c,
+contexts: [{name: c, context: {cluster: c, user: u}}, {name: other, context: {cluster: c, user: other}}],
+clusters: [{name: c, cluster: {server: "https://workload.example", %s}}],
+users: [{name: u, user: {%s}}, {name: other, user: {exec: {command: unused-program}}}]}`, cluster, user)
+}
+
+func secretWith(kubeconfig string) client.Reader {
+	return fake.NewFakeClient(&corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: prod.Namespace, Name: "prod-kubeconfig"}, Data: map[string][]byte{"value": []byte(kubeconfig)},
+	})
+}
+
+// failingCache is a cluster cache whose attempt to connect has failed.
+type failingCache struct{ clustercache.ClusterCache }
+
+func (failingCache) GetRESTConfig(context.Context, client.ObjectKey) (*rest.Config, error) {
+	return nil, clustercache.ErrClusterNotConnected
+}
+
+func (failingCache) GetHealthCheckingState(context.Context, client.ObjectKey) clustercache.HealthCheckingState {
+	return clustercache.HealthCheckingState{ConsecutiveFailures: 1}
+}
+
+func TestAKubeconfigMustStandAlone(t *testing.T) {
+	// It does not exist, so an attempt to open it would give client-go's error instead of ours.
+	private := filepath.Join(t.TempDir(), "private")
+	for problem, value := range map[string]string{
+		"has exec,":                  withFields("", "exec: {command: "+private+"}"),
+		"has auth-provider,":         withFields("", "auth-provider: {name: private}"),
+		"has tokenFile,":             withFields("", "token: private, tokenFile: "+private),
+		"has client-certificate,":    withFields("", "client-certificate: "+private),
+		"has client-key,":            withFields("", "client-key: "+private),
+		"has certificate-authority,": withFields("certificate-authority: "+private, ""),
+		"is empty":                   "",
+		"cannot be parsed":           "{apiVersion: v1, kind: private}",
+		"lacks a current-context":    `{apiVersion: v1, kind: Config, contexts: [{name: "", context: {user: u}}], users: [{name: u, user: {tokenFile: ` + private + `}}]}`,
+	} {
+		t.Run(problem, func(t *testing.T) {
+			g := NewWithT(t)
+			refused := MatchError(And(ContainSubstring("Secret prod-kubeconfig "+problem), Not(ContainSubstring("private"))))
+			g.Expect(NewClients(t.Context(), secretWith(value), prod, ClientOptions{})).Error().To(refused)
+
+			secrets := safeSecrets{Reader: secretWith(value), refusals: cache.NewExpiring()}
+			g.Expect(kubeconfig.FromSecret(t.Context(), secrets, prod)).Error().To(refused, "as the cluster cache reads it")
+			clusters := NewClusters(t.Context(), safeClusterCache{ClusterCache: failingCache{}, secrets: secrets}, nil)
+			g.Expect(clusters.Get(t.Context(), prod)).Error().To(And(refused, MatchError(ErrUnreachable)))
+
+			secrets.Reader = secretWith(withFields("", "token: mended"))
+			g.Expect(kubeconfig.FromSecret(t.Context(), secrets, prod)).To(And(ContainSubstring("mended"), Not(ContainSubstring("unused-program"))))
+			g.Expect(clusters.Get(t.Context(), prod)).Error().To(BeIdenticalTo(ErrUnreachable), "the refusal is forgotten")
+		})
+	}
+}
+
+func TestOnlyTheCurrentContextCounts(t *testing.T) {
+	NewWithT(t).Expect(NewClients(t.Context(), secretWith(withFields("", "token: secret")), prod, ClientOptions{UserAgent: "test"})).To(
+		HaveField("Config", And(HaveField("BearerToken", "secret"), HaveField("ExecProvider", BeNil()), HaveField("UserAgent", "test"))))
+}
