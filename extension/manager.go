@@ -2,7 +2,6 @@ package extension
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -26,7 +25,6 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/kube/leader"
-	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 )
 
 // The diagnostics server checks who calls it.
@@ -65,7 +63,7 @@ func newManager(config *rest.Config, election *leader.Election, o *Options) (ctr
 		PprofBindAddress:       o.profilerAddr,
 
 		LeaderElection:                      o.leaderElect,
-		LeaderElectionID:                    leaseName(o.shard),
+		LeaderElectionID:                    leader.LeaseName(o.shard.Namespace, o.shard.WatchFilter),
 		LeaderElectionResourceLockInterface: election.Lock(),
 		LeaderElectionReleaseOnCancel:       true,
 		LeaseDuration:                       new(leader.LeaseDuration),
@@ -92,14 +90,5 @@ func newElection(config *rest.Config, o *Options) (*leader.Election, error) {
 
 func leaseKey(o *Options) types.NamespacedName {
 	namespace := cmp.Or(o.leaderElectNamespace, os.Getenv("POD_NAMESPACE"), o.shard.Namespace, metav1.NamespaceDefault)
-	return types.NamespacedName{Namespace: namespace, Name: leaseName(o.shard)}
-}
-
-// leaseName gives each shard a leader of its own.
-func leaseName(shard policy.Shard) string {
-	if shard == (policy.Shard{}) {
-		return "drydock"
-	}
-	sum := sha256.Sum256([]byte(shard.Namespace + "/" + shard.WatchFilter))
-	return fmt.Sprintf("drydock-%x", sum[:5])
+	return types.NamespacedName{Namespace: namespace, Name: leader.LeaseName(o.shard.Namespace, o.shard.WatchFilter)}
 }

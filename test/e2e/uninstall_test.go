@@ -2,11 +2,8 @@ package e2e_test
 
 import (
 	"context"
-	"fmt"
-	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -27,9 +24,9 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/state"
+	"github.com/capi-drydock/drydock/test/chaos"
 	"github.com/capi-drydock/drydock/test/lab"
 	"github.com/capi-drydock/drydock/test/lab/proxy"
-	"github.com/capi-drydock/drydock/test/lab/tools"
 )
 
 var _ = Describe("kubectl drydock uninstall", Ordered, Label("uninstall"), func() {
@@ -191,8 +188,35 @@ var _ = It("kubectl drydock uninstall frees one namespace of several, and leaves
 	Eventually(ctx, c.controlPlaneVersion).Should(Equal(lab.NextVersion), "Cluster API no longer asks the dead drydock")
 })
 
-// uninstallStartCAPI starts Cluster API's controller as a restart would, beside the one that all specs share.
-// It sees only one ExtensionConfig, and its watch filter leaves it nothing to reconcile.
+var _ = Describe("kubectl drydock uninstall, where replicas elect a leader", Label("uninstall"), func() {
+	It("refuses until the last replica has stopped, and asks only the Lease", func(ctx context.Context) {
+		scenario := newBareScenario(ctx, "uninstall-lease")
+		drydock := must(scenario.StartDrydock(ctx, lab.DrydockOptions{Replicas: 2}))
+		cluster := must(scenario.NewCluster(ctx, lab.ClusterSpec{Groups: []lab.Group{{Name: "a", Replicas: 1}}}))
+		Expect(scenario.Client.Create(ctx, &v1alpha1.MaintenancePolicy{ObjectMeta: scenario.Meta("all")})).To(Succeed())
+		Eventually(ctx, fetch(scenario.Client, &v1alpha1.ClusterMaintenance{ObjectMeta: scenario.Meta(cluster.Name)})).
+			Should(haveCondition(v1alpha1.ObservedCondition, metav1.ConditionTrue))
+		metered := must(proxy.New(scenario.Config))
+		DeferCleanup(metered.Close)
+		admin := pluginUser{kubeconfig: filepath.Join(scenario.Dir, "metered.kubeconfig")}
+		Expect(os.WriteFile(admin.kubeconfig, must(metered.Kubeconfig(scenario.Namespace)), 0o600)).To(Succeed())
+		uninstall := []string{"uninstall", "--namespace", scenario.Namespace}
+		Expect(admin.run(ctx, 3, uninstall...)).To(pluginSays("still running", "Lease "+scenario.Namespace+"/"))
+
+		By("the leader dying, and the other replica not having taken over yet")
+		must(chaos.Leader(ctx, drydock.Replicas...)).Kill()
+		Expect(admin.run(ctx, 3, uninstall...)).To(ContainSubstring("still running"))
+		Expect(metered.Requests(proxy.Match{Writes: true})).To(BeEmpty())
+
+		for _, replica := range drydock.Replicas {
+			replica.Stop()
+		}
+		admin.run(ctx, 0, uninstall...)
+		Expect(cluster.Get(ctx)).To(HaveField("Annotations", Not(HaveKey(v1alpha1.ManagedAnnotation))))
+	})
+})
+
+// uninstallStartCAPI starts Cluster API's controller as a restart would. It sees only one ExtensionConfig.
 func uninstallStartCAPI(ctx context.Context, scenario *lab.Scenario, extensionConfig string) *gexec.Session {
 	GinkgoHelper()
 	config := rest.CopyConfig(scenario.Config)
@@ -202,14 +226,8 @@ func uninstallStartCAPI(ctx context.Context, scenario *lab.Scenario, extensionCo
 	kubeconfig := filepath.Join(scenario.Dir, "capi.kubeconfig")
 	Expect(os.WriteFile(kubeconfig, must(view.Kubeconfig(scenario.Namespace)), 0o600)).To(Succeed())
 
-	listener := must((&net.ListenConfig{}).Listen(ctx, "tcp", "127.0.0.1:0"))
-	port := listener.Addr().(*net.TCPAddr).Port
-	Expect(listener.Close()).To(Succeed())
-	session := must(gexec.Start(exec.CommandContext(ctx, must(tools.Path(ctx, string(lab.CAPI))),
-		"--kubeconfig="+kubeconfig, "--namespace="+scenario.Namespace, "--watch-filter=nothing", "--feature-gates=ClusterTopology=true,RuntimeSDK=true",
-		fmt.Sprint("--webhook-port=", port), "--webhook-cert-dir="+scenario.Drydock.CertDir, "--health-addr=0", "--diagnostics-address=0",
-		"--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields"), nil, nil))
-	DeferCleanup(func() { session.Kill().Wait() })
+	session, _ := startSecondCAPI(ctx, scenario, "--kubeconfig="+kubeconfig, "--webhook-cert-dir="+scenario.Drydock.CertDir,
+		"--feature-gates=ClusterTopology=true,RuntimeSDK=true")
 	return session
 }
 

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -12,14 +11,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/kube/leader"
 )
 
-const (
-	// leaseName is the one Lease that the viewer role may list. Shards have other names, and no warning.
-	leaseName = "drydock"
-	// leaseSlack allows for a change of leader, and for this machine's clock being ahead.
-	leaseSlack = time.Minute
-)
+// leaseSlack allows for a change of leader, and for this machine's clock being ahead.
+const leaseSlack = time.Minute
 
 // Leaders are drydock's leader Leases, one for each installation, as they were at some time. They are the
 // only sign of a stopped drydock, whose statuses stay as they were.
@@ -30,8 +26,9 @@ type Leaders struct {
 
 func readLeaders(ctx context.Context, c client.Reader) Leaders {
 	var leases coordinationv1.LeaseList
-	// A user who is confined to a namespace may not read them, and does without the warning.
-	if c.List(ctx, &leases, client.MatchingFields{"metadata.name": leaseName}) != nil {
+	// The viewer role may list Leases of this one name. A shard's clusters, and a user who is confined to a
+	// namespace, do without the warning.
+	if c.List(ctx, &leases, client.MatchingFields{"metadata.name": leader.LeaseName("", "")}) != nil {
 		return Leaders{}
 	}
 	return Leaders{Leases: leases.Items, At: time.Now()}
@@ -43,10 +40,8 @@ func (l Leaders) silence(observedBy string) string {
 	for i := range l.Leases {
 		lease := &l.Leases[i]
 		holder, renewed := ptr.Deref(lease.Spec.HolderIdentity, ""), ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{})
-		// A leader that shuts down clears its name, and leaves the number of its term.
-		term := fmt.Sprintf("%s_%d", holder, ptr.Deref(lease.Spec.LeaseTransitions, 0))
 		switch {
-		case !strings.HasSuffix(observedBy, term):
+		case !leader.IsLastTerm(lease, observedBy):
 		case holder != "" && l.At.Sub(renewed.Time) < leaseSlack:
 			return ""
 		default:

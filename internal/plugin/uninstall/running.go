@@ -2,55 +2,89 @@ package uninstall
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"slices"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/kube/leader"
 )
 
-// probeTimeout is how long a drydock that is running has to give itself away.
-const probeTimeout = 5 * time.Second
+// electionRound is longer than the time between two attempts of a replica to take or renew a Lease.
+const electionRound = 5 * time.Second
 
-// findRunning returns one of the namespaces that a running drydock looks after, or "". It asks for a dry run
-// in a cluster that does not exist, which drydock answers at once, wherever and however it is run.
-func findRunning(ctx context.Context, c client.Client, namespaces []string) (found string, err error) {
-	var probes []*v1alpha1.NodeMaintenance
-	defer func() {
-		for _, probe := range probes {
-			err = errors.Join(err, client.IgnoreNotFound(c.Delete(context.WithoutCancel(ctx), probe)))
+// findRunning says which running drydock looks after one of the managed clusters, or returns "".
+func findRunning(ctx context.Context, c client.Client, in *installation) (string, error) {
+	var all coordinationv1.LeaseList
+	if err := c.List(ctx, &all, client.MatchingFieldsSelector{Selector: fields.OneTermNotEqualSelector("metadata.namespace", corev1.NamespaceNodeLease)}); err != nil {
+		return "", err
+	}
+	leases, unelected := in.leaders(all.Items)
+	switch lease, err := awaitRenewal(ctx, c, leases); {
+	case err != nil:
+		return "", err
+	case lease != nil:
+		return fmt.Sprintf("as the holder of Lease %s/%s", lease.Namespace, lease.Name), nil
+	}
+	namespace, err := findUnelected(ctx, c, unelected)
+	if namespace == "" {
+		return "", err
+	}
+	return "for namespace " + namespace, err
+}
+
+// leaders returns the Leases of the shards that have a managed cluster, and the namespaces with a managed
+// cluster whose report came from none of their leaders.
+func (in *installation) leaders(all []coordinationv1.Lease) (leases []coordinationv1.Lease, unelected []string) {
+	reports := map[client.ObjectKey]v1alpha1.ClusterMaintenanceStatus{}
+	for i := range in.summaries.Items {
+		reports[client.ObjectKeyFromObject(&in.summaries.Items[i])] = in.summaries.Items[i].Status
+	}
+	names, namespaces := sets.New[string](), sets.New[string]()
+	for i := range in.clusters.Items {
+		c := &in.clusters.Items[i]
+		if !isManaged(c) {
+			continue
 		}
-	}()
-	name := "uninstall-probe-" + rand.String(5)
-	for _, namespace := range namespaces {
-		probe := &v1alpha1.NodeMaintenance{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
-			Spec:       v1alpha1.NodeMaintenanceSpec{ClusterName: name, NodeNames: []string{name}, Stage: v1alpha1.StageIdle},
-		}
-		switch err := c.Create(context.WithoutCancel(ctx), probe); {
-		case err == nil:
-			probes = append(probes, probe)
-		case meta.IsNoMatchError(err), apierrors.IsMethodNotSupported(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-			// The kind or the namespace is gone or going, and nothing of drydock's can be created there.
-		default:
-			return "", err
+		filter, observedBy := c.Labels[clusterv1.WatchLabel], reports[client.ObjectKeyFromObject(c)].ObservedBy
+		shards := []string{leader.LeaseName("", ""), leader.LeaseName("", filter), leader.LeaseName(c.Namespace, ""), leader.LeaseName(c.Namespace, filter)}
+		names.Insert(shards...)
+		if !slices.ContainsFunc(all, func(l coordinationv1.Lease) bool {
+			return slices.Contains(shards, l.Name) && leader.IsLastTerm(&l, observedBy)
+		}) {
+			namespaces.Insert(c.Namespace)
 		}
 	}
-	for deadline := time.Now().Add(probeTimeout); len(probes) > 0 && time.Now().Before(deadline) && pause(ctx, probeTimeout/20); {
-		for _, probe := range probes {
-			if err := c.Get(ctx, client.ObjectKeyFromObject(probe), probe); err != nil {
-				return "", err
+	return slices.DeleteFunc(slices.Clone(all), func(l coordinationv1.Lease) bool { return !names.Has(l.Name) }), sets.List(namespaces)
+}
+
+// awaitRenewal returns the first of the Leases that is renewed or taken, or nil once any replica would have
+// done so. The times in a Lease would be quicker to go by, but this machine's clock may differ from the leader's.
+func awaitRenewal(ctx context.Context, c client.Reader, leases []coordinationv1.Lease) (*coordinationv1.Lease, error) {
+	held := func(l coordinationv1.Lease) bool { return ptr.Deref(l.Spec.HolderIdentity, "") != "" }
+	patience := electionRound
+	if slices.ContainsFunc(leases, held) {
+		// Another replica must first see the last renewal, and then see it run out.
+		patience += leader.LeaseDuration + electionRound
+	}
+	for deadline := time.Now().Add(patience); len(leases) > 0 && time.Now().Before(deadline) && pause(ctx, electionRound/10); {
+		for _, before := range leases {
+			var now coordinationv1.Lease
+			if err := c.Get(ctx, client.ObjectKeyFromObject(&before), &now); client.IgnoreNotFound(err) != nil {
+				return nil, err
 			}
-			if len(probe.Status.Conditions) > 0 {
-				return probe.Namespace, nil
+			if held(now) && !now.Spec.RenewTime.Equal(before.Spec.RenewTime) {
+				return &now, nil
 			}
 		}
 	}
-	return "", ctx.Err()
+	return nil, ctx.Err()
 }

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -119,16 +118,6 @@ func (in *installation) patchedClasses() []clusterv1.ClusterClass {
 
 func isManaged(c *clusterv1.Cluster) bool {
 	return metav1.HasAnnotation(c.ObjectMeta, v1alpha1.ManagedAnnotation)
-}
-
-func (in *installation) managedNamespaces() []string {
-	namespaces := sets.New[string]()
-	for i := range in.clusters.Items {
-		if c := &in.clusters.Items[i]; isManaged(c) {
-			namespaces.Insert(c.Namespace)
-		}
-	}
-	return sets.List(namespaces)
 }
 
 // refusals returns what someone has to decide before anything is removed.

@@ -68,13 +68,13 @@ func Run(ctx context.Context, c client.Client, options Options) (Result, error) 
 	}
 	refusals := found.refusals(options)
 	if !options.DryRun {
-		namespace, err := findRunning(ctx, c, found.managedNamespaces())
+		running, err := findRunning(ctx, c, found)
 		if err != nil {
 			return Result{}, fmt.Errorf("checking that drydock has stopped: %w", err)
 		}
-		if namespace != "" {
-			refusals = append(refusals, fmt.Sprintf("drydock is still running for namespace %s, and would put everything back. "+
-				"Stop it first; in a default installation: kubectl -n drydock-system scale deployment drydock --replicas=0", namespace))
+		if running != "" {
+			refusals = append(refusals, fmt.Sprintf("drydock is still running %s, and would put everything back. "+
+				"Stop it first; in a default installation: kubectl -n drydock-system scale deployment drydock --replicas=0", running))
 		}
 	}
 	if len(refusals) > 0 {
