@@ -40,14 +40,28 @@ linters:
           files: ["${base-path}/internal/controller/**", "${base-path}/handlers/**"]
           deny:
             - pkg: github.com/capi-drydock/drydock/internal/controller
-              desc: reconcilers talk through objects and verdicts
+              desc: reconcilers talk through objects and the desired state
             - pkg: github.com/capi-drydock/drydock/handlers
-              desc: reconcilers talk through objects and verdicts
+              desc: reconcilers talk through objects and the desired state
         product:
           files: ["!${base-path}/test/**", "!$test"]
           deny:
             - pkg: github.com/capi-drydock/drydock/test
               desc: the product does not depend on its tests
+        cluster-api:
+          files: [$all]
+          deny:
+            - pkg: sigs.k8s.io/cluster-api/core
+              desc: Cluster API does not promise to keep the packages of its own controllers
+        kubeconfigs:
+          files: ["${base-path}/internal/**", "${base-path}/handlers/**", "${base-path}/extension/**", "!${base-path}/internal/workload/**", "!$test"]
+          deny:
+            - pkg: sigs.k8s.io/cluster-api/util/kubeconfig
+              desc: only internal/workload reads a kubeconfig Secret, and checks it first
+            - pkg: sigs.k8s.io/cluster-api/util/secret
+              desc: only internal/workload reads a kubeconfig Secret, and checks it first
+            - pkg: sigs.k8s.io/cluster-api/controllers/remote
+              desc: only internal/workload reads a kubeconfig Secret, and checks it first
         outside:
           files: ["${base-path}/examples/**", "${base-path}/test/chaos/check/**"]
           deny:

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -26,10 +25,8 @@ import (
 	"k8s.io/client-go/util/keyutil"
 	runtimehooksv1 "sigs.k8s.io/cluster-api/api/runtime/hooks/v1alpha1"
 	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
-	capiadmission "sigs.k8s.io/cluster-api/core/webhooks/admission"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/test/lab"
@@ -179,16 +176,18 @@ var _ = Describe("drydock's certificates", Ordered, Label("install"), func() {
 	})
 })
 
-// installWebhookWithoutRuntimeSDK puts one ExtensionConfig before Cluster API's own webhook code, run in this
-// process and so with its feature gates at their defaults. The lab's Cluster API is shared, and keeps its own.
+// installWebhookWithoutRuntimeSDK puts one ExtensionConfig before the webhook of a Cluster API that runs without
+// the feature gate. The lab's Cluster API is shared, and keeps it on.
 func installWebhookWithoutRuntimeSDK(ctx context.Context, scenario *lab.Scenario, config *runtimev1.ExtensionConfig) {
-	server := httptest.NewTLSServer(admission.WithValidator(lab.Scheme, &capiadmission.ExtensionConfig{}))
-	DeferCleanup(server.Close)
+	certificate, dir := newInstallCertificate(), GinkgoT().TempDir()
+	certificate.write(dir)
+	_, url := startSecondCAPI(ctx, scenario, "--kubeconfig="+scenario.Kubeconfig, "--webhook-cert-dir="+dir, "--feature-gates=RuntimeSDK=false")
+	url += "/validate-runtime-cluster-x-k8s-io-v1beta2-extensionconfig"
 	webhook := &admissionv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: scenario.Namespace},
 		Webhooks: []admissionv1.ValidatingWebhook{{
 			Name:           "without-runtime-sdk.lab.drydock.dev",
-			ClientConfig:   admissionv1.WebhookClientConfig{URL: &server.URL, CABundle: installCertificate{server.TLS.Certificates[0]}.pem()},
+			ClientConfig:   admissionv1.WebhookClientConfig{URL: &url, CABundle: certificate.pem()},
 			ObjectSelector: &metav1.LabelSelector{MatchLabels: config.Labels},
 			Rules: []admissionv1.RuleWithOperations{{
 				Operations: []admissionv1.OperationType{admissionv1.Update},

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/core/reconcilers/machinedeployment/mdutil"
 	"sigs.k8s.io/cluster-api/util/version"
 )
 
@@ -16,13 +15,6 @@ import (
 // is held before its first step has not changed it.
 func controlPlaneVersion(o Objects) string {
 	return cmp.Or(o.ControlPlane.Version, o.Cluster.Annotations[clusterv1.ClusterTopologyUpgradeStepAnnotation])
-}
-
-// superseded compares the templates itself, because a rollout can delete a Machine before that
-// Machine's UpToDate condition has caught up.
-func superseded(set *clusterv1.MachineSet, deployment *clusterv1.MachineDeployment) bool {
-	upToDate, _ := mdutil.MachineTemplateUpToDate(&set.Spec.Template, &deployment.Spec.Template)
-	return !upToDate
 }
 
 func (inv *Inventory) markOutdated() {
