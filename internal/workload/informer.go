@@ -63,7 +63,7 @@ func StartInformer(ctx context.Context, o InformerOptions) (*Informer, error) {
 		i.onHealth = func() {}
 	}
 	source := cache.ToListerWatcherWithContext(o.Source)
-	i.informer = cache.NewSharedIndexInformer(&cache.ListWatch{
+	i.informer = cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			list, err := source.ListWithContext(ctx, options)
 			if err != nil {
@@ -88,7 +88,7 @@ func StartInformer(ctx context.Context, o InformerOptions) (*Informer, error) {
 			}
 			return &notingWatch{Interface: w, stopped: sync.OnceFunc(func() { i.reportLater(ctx, renewal, errWatchEnded) })}, nil
 		},
-	}, o.Example, 0, cache.Indexers{})
+	}, o.Source), o.Example, 0, cache.Indexers{})
 	i.Store = i.informer.GetStore()
 
 	// Errors surface through Err, on the objects that wait for them.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -75,7 +76,9 @@ func (c *Checker) isGateOff(ctx context.Context) bool {
 	switch {
 	case err == nil:
 		c.gateOff = false
-	case strings.Contains(err.Error(), "RuntimeSDK feature flag"):
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "RuntimeSDK feature flag"):
+		// Only the text says who refused. That webhook answers a bare 403 with no details, and so does a
+		// policy engine that guards ExtensionConfigs. A spec checks the text against Cluster API's program.
 		c.gateOff = true
 	default:
 		// Cluster API may be restarting. The last answer stands.

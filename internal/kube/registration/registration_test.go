@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 )
@@ -108,12 +110,16 @@ func TestTheLastAnswerAboutTheGateStands(t *testing.T) {
 		return answer
 	}})
 	down := errors.New("connection refused")
+	denied := func(message string) error {
+		return &apierrors.StatusError{ErrStatus: *admission.Denied(message).Result}
+	}
 	for i, step := range []struct {
 		answer error
 		reason string
 	}{
 		{down, v1alpha1.RegisteredReason},
-		{errors.New("can be set only if the RuntimeSDK feature flag is enabled"), v1alpha1.RuntimeSDKDisabledReason},
+		{denied("ExtensionConfigs are managed by the platform team"), v1alpha1.RegisteredReason},
+		{denied("can be set only if the RuntimeSDK feature flag is enabled"), v1alpha1.RuntimeSDKDisabledReason},
 		{down, v1alpha1.RuntimeSDKDisabledReason},
 		{nil, v1alpha1.RegisteredReason},
 	} {

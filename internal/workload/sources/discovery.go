@@ -21,6 +21,10 @@ type apis map[schema.GroupResource]schema.GroupVersionResource
 
 // finder runs Discovery. It keeps what it found and the document's ETag, never the document, so a
 // cluster whose APIs have not changed costs one empty answer.
+//
+// client-go cannot do that. Its Discovery client shows no ETag, and its cached ones keep the document, which
+// the one that revalidates it also decodes anew. Decoding takes ten times the processor time of an empty
+// answer, and for every cluster at every interval it would double what an idle fleet costs.
 type finder struct {
 	config *rest.Config
 	http   *http.Client

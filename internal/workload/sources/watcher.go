@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 
@@ -75,21 +74,22 @@ func startWatcher(ctx context.Context, client dynamic.Interface, api schema.Grou
 	return w
 }
 
+// unstreamed is a source that is listed and then watched. Servers that cannot stream a list fail in many
+// ways, and any failure would end the watcher.
+type unstreamed struct{ *cache.ListWatch }
+
+// IsWatchListSemanticsUnSupported is how client-go asks a source for that.
+func (unstreamed) IsWatchListSemanticsUnSupported() bool { return true }
+
 func listThenWatch(client dynamic.ResourceInterface) cache.ListerWatcher {
-	return &cache.ListWatch{
+	return unstreamed{&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			// An informer's first list would accept a view of any age.
 			options.ResourceVersion = ""
 			return client.List(ctx, options)
 		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			// Servers that cannot stream a list fail in many ways, and any failure would end the watcher.
-			if options.SendInitialEvents != nil {
-				return nil, apierrors.NewBadRequest("maintenance APIs are listed, not streamed")
-			}
-			return client.Watch(ctx, options)
-		},
-	}
+		WatchFuncWithContext: client.Watch,
+	}}
 }
 
 // fault returns why the watcher is not current, or nil.
