@@ -115,6 +115,9 @@ var _ = Describe("kubectl drydock", Ordered, Label("plugin"), func() {
 		Eventually(ctx, drain.Err).Should(gbytes.Say("lost the management cluster"))
 		Expect(viewer.run(ctx, 0, "status", cluster.Name)).To(And(pluginSays("Held (Maintenance)", `disk\x1b[2J`), Not(ContainSubstring("\x1b"))))
 		Eventually(ctx, why).WithArguments(web).Should(pluginSays("waits for MaxUnavailable", "kubectl drydock done "+spare))
+		Eventually(ctx, why).WithArguments(cluster.Name).Should(MatchRegexp(
+			`(?s)^[^→]*→[^\n]*drydock done %s.*drydock cancel roll[^\n]*\n[^\n]*cost: .*drydock override cluster/prod[^\n]*\n[^\n]*cost: `, spare),
+			"the safe way out comes first, and each other one has its cost")
 		Expect(operator.proxy.Open()).To(Succeed())
 		Eventually(ctx, drain.Err).Should(gbytes.Say("Connected again"))
 

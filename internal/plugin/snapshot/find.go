@@ -96,7 +96,7 @@ func Find(clusters []Cluster, arg string, allowed ...Kind) (Target, error) {
 		return Target{}, err
 	}
 	found := slices.DeleteFunc(Targets(clusters, kinds...), func(t Target) bool { return t.Name != name })
-	// Most providers name a node after its Machine, and the Machine's story includes the node's.
+	// Most providers name a node after its Machine, and the Machine's explanation includes the node's.
 	if len(found) == 2 && found[0].Kind == KindMachine && found[1].Kind == KindNode && found[0].Cluster.Cluster == found[1].Cluster.Cluster &&
 		found[0].Cluster.MachineOf(name) == found[0].Cluster.Machine(name) {
 		found = found[:1]

@@ -2,7 +2,8 @@ package view
 
 import "github.com/capi-drydock/drydock/internal/plugin/why"
 
-// Chain writes an explanation as a tree, each step above its causes.
+// Chain writes an explanation as a tree. Below each step are its causes, and then the ways to go on in spite
+// of them, so that the way out which costs least comes first.
 func (t *Terminal) Chain(step why.Step) { t.step(step, "", "") }
 
 func (t *Terminal) step(step why.Step, branch, indent string) {
@@ -15,22 +16,27 @@ func (t *Terminal) step(step why.Step, branch, indent string) {
 	}
 	t.spans(span{Normal, branch}, span{Strong, subject}, span{Normal, step.Message})
 
-	trunk := indent + "   "
-	if len(step.Causes) > 0 {
-		trunk = indent + "│  "
-	}
-	for _, fix := range step.Fixes {
-		if fix.Command == "" {
-			t.spans(span{Normal, trunk + "→ " + fix.Description})
-		} else {
-			t.Suggest(trunk+"→ "+fix.Description, fix.Command)
-		}
-	}
 	for i, cause := range step.Causes {
-		if i == len(step.Causes)-1 {
-			t.step(cause, indent+"└─ ", indent+"   ")
+		fork, below := forkAt(indent, i == len(step.Causes)-1 && len(step.Fixes) == 0)
+		t.step(cause, fork+"─ ", below)
+	}
+	for i, fix := range step.Fixes {
+		fork, below := forkAt(indent, i == len(step.Fixes)-1)
+		if fix.Command == "" {
+			t.spans(span{Normal, fork + "→ " + fix.Description})
 		} else {
-			t.step(cause, indent+"├─ ", indent+"│  ")
+			t.Suggest(fork+"→ "+fix.Description, fix.Command)
+		}
+		if fix.Cost != "" {
+			t.spans(span{Normal, below}, span{Warning, "cost: " + fix.Cost})
 		}
 	}
+}
+
+// forkAt returns what begins a branch of the tree, and what begins the lines below it.
+func forkAt(indent string, last bool) (fork, below string) {
+	if last {
+		return indent + "└", indent + "   "
+	}
+	return indent + "├", indent + "│  "
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
-	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
@@ -40,13 +38,19 @@ func (e *explainer) cluster() Step {
 		step.Message = "not managed: no policy selects it and no active NodeMaintenance names it"
 	case e.c.Silent != "":
 		step.Message = "was not held when drydock last reported; without drydock, its upgrades and Machine deletions wait"
+	case held.Type == "":
+		step.Message = "drydock has not reported whether it is held; if that lasts, check that drydock is running"
 	default:
 		step.Message = "upgrades and rollouts are not held"
 	}
 
 	switch {
 	case isHeld:
-		step.Causes = []Step{e.held(held, "cluster/"+e.c.Name)}
+		holds := e.holds("")
+		step.Causes = []Step{e.held(held, holds)}
+		step.Causes[0].Fixes = append(step.Causes[0].Fixes, e.overrideCluster(holds))
+	case hook != nil && (held.Type == "" || e.c.Silent != ""):
+		step.Causes = []Step{{Message: with("drydock has no current report, and the hook's last answer was", hook[2])}}
 	case hook != nil:
 		step.Causes = []Step{{Message: with("drydock reports no hold now, and the hook's last answer was", hook[2])}}
 	}
@@ -59,9 +63,7 @@ func (e *explainer) cluster() Step {
 		}
 	}
 	step.Causes = append(step.Causes, limit(leaving, "Machines", e.machine)...)
-	if e.first("maintenances") {
-		step.Causes = append(step.Causes, e.maintenances()...)
-	}
+	step.Causes = append(step.Causes, limit(e.untoldMaintenances(), "maintenances", e.maintenance)...)
 	return step
 }
 
@@ -80,82 +82,16 @@ func (e *explainer) leavingMachines() []*clusterv1.Machine {
 	return append(blocked, others...)
 }
 
-// held explains a true RolloutHeld. Its message names the causes in one line; here each is a step with its own way out.
-func (e *explainer) held(held metav1.Condition, target string) Step {
-	step := Step{Reason: held.Reason, Message: "drydock holds upgrades and rollouts", Fixes: []Fix{{
-		Description: "to go on in spite of that",
-		Command:     e.commands.Drydock("override", target, "--for", "2h"),
-	}}}
-	if !e.first("holds") {
-		step.Message += ", as above"
-		return step
-	}
-	policies := policy.For(e.c.Cluster, e.c.Policies).Enforced()
-	step.Causes = e.calendar(policies)
-	if reason, ok := e.c.Annotations[v1alpha1.HoldAnnotation]; ok {
-		step.Causes = append(step.Causes, Step{Reason: v1alpha1.ManualReason, Message: with("held by hand", reason), Fixes: []Fix{{
-			Description: "to lift it",
-			Command:     e.commands.Drydock("release", e.c.Name),
-		}}})
-	}
-	if value, set := e.c.Annotations[v1alpha1.SkipHoldUntilAnnotation]; set {
-		if until, _ := policy.OverriddenUntil(e.c, e.now); until.IsZero() {
-			step.Causes = append(step.Causes, Step{Message: fmt.Sprintf("its %s is ignored, because %q is no RFC 3339 time", v1alpha1.SkipHoldUntilAnnotation, value)})
+// untoldMaintenances returns the active NodeMaintenances that are no cause of anything above, but may wait themselves.
+func (e *explainer) untoldMaintenances() []*v1alpha1.NodeMaintenance {
+	var untold []*v1alpha1.NodeMaintenance
+	for _, m := range e.c.Active() {
+		holds := slices.ContainsFunc(e.holds(""), func(h v1alpha1.Hold) bool { return h.Source == v1alpha1.OwnSource && h.Name == m.Name })
+		if !holds && !e.told.Has("maintenance/"+m.Name) {
+			untold = append(untold, &m)
 		}
 	}
-	covered := slices.ContainsFunc(step.Causes, func(s Step) bool { return s.Reason == held.Reason })
-	if !policies.ProceedsDuringMaintenance() && e.first("maintenances") {
-		maintenances := e.maintenances()
-		step.Causes = append(step.Causes, maintenances...)
-		covered = covered || held.Reason == v1alpha1.MaintenanceReason && len(maintenances) > 0
-	}
-	if !covered {
-		step.Message = with(step.Message, held.Message)
-	}
-	return step
-}
-
-// calendar explains the policies' part in a hold.
-func (e *explainer) calendar(policies policy.Set) []Step {
-	var steps []Step
-	if problem := policies.Problem(); problem != "" {
-		steps = append(steps, Step{Reason: v1alpha1.InvalidPolicyReason, Message: problem, Fixes: []Fix{{Description: "correct that field"}}})
-	}
-	if e.c.Summary == nil || e.c.Summary.Status.NextOpening == nil {
-		return steps
-	}
-	opening := []Fix{{Description: "wait: rollouts go on at " + e.c.Summary.Status.NextOpening.UTC().Format(time.RFC3339)}}
-	if freeze, _ := policies.Calendars().Freeze(e.now); freeze != "" {
-		steps = append(steps, Step{Reason: v1alpha1.FreezeReason, Message: freeze, Fixes: opening})
-	}
-	if closed := policies.Calendars().Closed(e.now); len(closed) > 0 {
-		steps = append(steps, Step{Reason: v1alpha1.OutsideWindowReason, Message: "outside the windows of " + text.List(closed, maxSiblings), Fixes: opening})
-	}
-	return steps
-}
-
-// maintenances explains the active maintenances, drydock's own and other tools'.
-func (e *explainer) maintenances() []Step {
-	if e.c.Summary == nil {
-		return nil
-	}
-	policies := policy.For(e.c.Cluster, e.c.Policies).Enforced()
-	active := slices.DeleteFunc(slices.Clone(e.c.Summary.Status.Active), func(a v1alpha1.ActiveMaintenance) bool {
-		return a.Source != v1alpha1.OwnSource && policies.Ignores(a.Source)
-	})
-	return limit(active, "maintenances", func(a v1alpha1.ActiveMaintenance) Step {
-		if m := e.c.Maintenance(a.Name); m != nil && a.Source == v1alpha1.OwnSource {
-			return e.maintenance(m)
-		}
-		step := Step{Kind: a.Source, Name: a.Name, Message: with("wants "+text.Count(a.Nodes, "node"), a.Reason)}
-		if a.Name == "" {
-			step.Message = with("cannot be read", a.Reason)
-		}
-		if a.Source != v1alpha1.OwnSource {
-			step.Fixes = []Fix{{Description: fmt.Sprintf("clear it in the workload cluster, or list %s in every policy's ignoredSources", a.Source)}}
-		}
-		return step
-	})
+	return untold
 }
 
 // caveats are the states in which nothing else in a chain moves, or can be trusted.

@@ -2,6 +2,7 @@ package why
 
 import (
 	"cmp"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -39,9 +40,12 @@ func (e *explainer) machine(m *clusterv1.Machine) Step {
 		step.Message = "not being deleted, and drydock has no request for its node"
 	case len(hooks) == 0:
 		step.Message = with("being deleted, and does not wait for drydock", snapshot.Condition(m, clusterv1.MachineDeletingCondition).Message)
+	case len(e.holds(m.Name)) > 0:
+		return e.keptMachine(m, hooks[0])
 	case held.Status == metav1.ConditionTrue:
-		step.Reason, step.Message = v1alpha1.HeldReason, "held at the pre-drain hook"
-		step.Causes = []Step{e.held(held, "machine/"+m.Name)}
+		step.Reason, step.Message = v1alpha1.HeldReason, "held at the "+hooks[0]+" hook"
+		step.Causes = []Step{e.held(held, e.holdsOf(m))}
+		step.Fixes = []Fix{e.overrideMachine(m, "its node is drained and the Machine is destroyed, whatever holds it")}
 	case drained.Type == "":
 		step.Message = with("waits at the "+hooks[0]+" hook", notSeen)
 	case drain != nil && drain.Spec.Request(v1alpha1.RequestMachine, m.Name) != nil && !drain.IsDrained():
@@ -54,6 +58,37 @@ func (e *explainer) machine(m *clusterv1.Machine) Step {
 		step.Causes = append(step.Causes, e.requestedNode(drain))
 	}
 	return step
+}
+
+// keptMachine explains a deleting Machine that stays because its node is out for maintenance.
+func (e *explainer) keptMachine(m *clusterv1.Machine, hook string) Step {
+	holds := e.holds(m.Name)
+	step := Step{
+		Kind: "Machine", Name: m.Name, Reason: v1alpha1.HeldReason,
+		Message: "held at the " + hook + " hook while its node is out for maintenance, whatever the Cluster's override",
+		Fixes:   []Fix{e.overrideMachine(m, "the Machine is destroyed, with its disks, while someone may be working on it")},
+	}
+	if i := slices.IndexFunc(holds, func(h v1alpha1.Hold) bool { return h.Stalls != "" }); i >= 0 {
+		step.Causes = append(step.Causes, Step{Message: holds[i].Stalls + " can neither replace it nor finish its rollout meanwhile"})
+	}
+	if drain := e.c.Drain(m.Status.NodeRef.Name); drain != nil {
+		step.Causes = append(step.Causes, e.node(drain))
+	}
+	step.Causes = append(step.Causes, limit(holds, "maintenances", e.hold)...)
+	return step
+}
+
+// holdsOf returns those of the cluster's holds that can hold a Machine. Only what policies and people
+// have asked for holds the control plane.
+func (e *explainer) holdsOf(m *clusterv1.Machine) []v1alpha1.Hold {
+	if _, controlPlane := m.Labels[clusterv1.MachineControlPlaneLabel]; controlPlane {
+		return slices.DeleteFunc(e.holds(""), func(h v1alpha1.Hold) bool { return isMaintenance(h) || h.Reason == v1alpha1.NotObservedReason })
+	}
+	return e.holds("")
+}
+
+func (e *explainer) overrideMachine(m *clusterv1.Machine, cost string) Fix {
+	return Fix{Description: "to let this one Machine go anyway", Command: e.commands.Drydock("override", "machine/"+m.Name, "--for", overrideLength), Cost: cost}
 }
 
 // nodeOrItsMachine explains a node. One that no request wants may still wait, as a held Machine's does.

@@ -15,8 +15,12 @@ import (
 
 func (e *explainer) maintenance(m *v1alpha1.NodeMaintenance) Step {
 	step := Step{Kind: "NodeMaintenance", Name: m.Name}
+	if !e.first("maintenance/" + m.Name) {
+		step.Message = "as above"
+		return step
+	}
 	if m.IsActive() {
-		step.Fixes = []Fix{{Description: "to end it and give its nodes back", Command: e.commands.Drydock("cancel", m.Name)}}
+		step.Fixes = []Fix{e.cancel(m)}
 	}
 	switch {
 	case m.Status.ObservedGeneration < m.Generation:
@@ -44,6 +48,18 @@ func (e *explainer) maintenance(m *v1alpha1.NodeMaintenance) Step {
 	return step
 }
 
+// cancel is the way to end a maintenance. It is safe once all of its nodes have been handed back.
+func (e *explainer) cancel(m *v1alpha1.NodeMaintenance) Fix {
+	command := e.commands.Drydock("cancel", m.Name)
+	if m.Status.ObservedGeneration >= m.Generation && m.Status.Counts.Done > 0 && m.Status.Counts.Done == m.Status.Counts.Selected {
+		return Fix{Description: "to end it, now that every node has been handed back", Command: command}
+	}
+	return Fix{
+		Description: "to end it and give its nodes back", Command: command,
+		Cost: "a node whose work is not finished takes pods again, and a rollout or a repair may destroy its Machine",
+	}
+}
+
 // troubles are the conditions that say something which the maintenance's nodes do not.
 func troubles(m *v1alpha1.NodeMaintenance) []Step {
 	var steps []Step
@@ -58,16 +74,18 @@ func troubles(m *v1alpha1.NodeMaintenance) []Step {
 	return steps
 }
 
-// nodesOf explains the nodes that a maintenance is not finished with: those being drained, then the
-// front of the queue, which stands for the rest.
+// nodesOf explains the nodes that a maintenance is not finished with: those that wait to be handed back,
+// those being drained, then the front of the queue, which stands for the rest.
 func (e *explainer) nodesOf(m *v1alpha1.NodeMaintenance) []Step {
-	var moving, queued []*v1alpha1.NodeDrain
+	var out, moving, queued []*v1alpha1.NodeDrain
 	for i := range e.c.Drains {
 		switch d := &e.c.Drains[i]; {
 		case d.Spec.Request(v1alpha1.RequestNodeMaintenance, m.Name) == nil:
-		case d.Status.WaitingFor != nil && !d.IsDrained():
+		case awaitsHandBack(d):
+			out = append(out, d)
+		case d.Status.WaitingFor != nil:
 			queued = append(queued, d)
-		case d.Spec.Action != v1alpha1.ActionCordon && !d.IsDrained():
+		case d.Spec.Action != v1alpha1.ActionCordon:
 			moving = append(moving, d)
 		}
 	}
@@ -77,7 +95,7 @@ func (e *explainer) nodesOf(m *v1alpha1.NodeMaintenance) []Step {
 			cmp.Compare(len(b.Status.WaitingFor.SlotHolders), len(a.Status.WaitingFor.SlotHolders)))
 	})
 
-	steps := limit(moving, "nodes that are being drained", e.node)
+	steps := slices.Concat(limit(out, "nodes that are out of service", e.node), limit(moving, "nodes that are being drained", e.node))
 	for len(queued) > 0 {
 		reason := queued[0].Status.WaitingFor.Reason
 		alike := slices.IndexFunc(queued, func(d *v1alpha1.NodeDrain) bool { return d.Status.WaitingFor.Reason != reason })

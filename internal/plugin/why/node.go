@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -30,7 +29,7 @@ func (e *explainer) requestedNode(d *v1alpha1.NodeDrain) Step {
 }
 
 // frontOfQueue returns a node that waits ahead of d for the same maintenance, or nil. Only those at the
-// front say who takes the places.
+// front say who holds the slots.
 func (e *explainer) frontOfQueue(d *v1alpha1.NodeDrain) *v1alpha1.NodeDrain {
 	own := d.Status.WaitingFor
 	if own == nil || len(own.SlotHolders) > 0 {
@@ -59,20 +58,29 @@ func (e *explainer) node(d *v1alpha1.NodeDrain) Step {
 	}
 	if wait := d.Status.WaitingFor; wait != nil {
 		step.Reason, step.Message = wait.Reason, with(step.Message+", waits for "+wait.Reason, wait.Message)
-		step.Causes = limit(wait.SlotHolders, "nodes that take the places", e.slotHolder)
+		step.Causes = limit(wait.SlotHolders, "nodes that hold the slots", e.slotHolder)
 	} else if pods := d.Status.Pods; pods != nil && pods.Remaining > 0 {
 		step.Message += fmt.Sprintf(", %s left", text.Count(pods.Remaining, "pod"))
 	}
 	step.Causes = append(step.Causes, limit(d.Status.Blockers, "blockers", func(b v1alpha1.Blocker) Step { return e.blocker(d, b) })...)
-	if d.IsDrained() || d.Status.Phase == v1alpha1.NodeCordoned && d.Status.WaitingFor == nil {
+	if awaitsHandBack(d) {
+		description := "when the work on it is finished"
+		if m := e.c.MachineOf(d.Spec.NodeName); m != nil && !m.DeletionTimestamp.IsZero() {
+			description += ", and its deleted Machine may go"
+		}
 		for _, name := range snapshot.Claims(d) {
 			step.Fixes = append(step.Fixes, Fix{
-				Description: "when the work on it is finished",
+				Description: description,
 				Command:     e.commands.Drydock("done", d.Spec.NodeName, "--cluster", e.c.Name, "--maintenance", name),
 			})
 		}
 	}
 	return step
+}
+
+// awaitsHandBack reports whether a node is as far out of service as it was asked to be.
+func awaitsHandBack(d *v1alpha1.NodeDrain) bool {
+	return d.IsDrained() || d.Status.Phase == v1alpha1.NodeCordoned && d.Status.WaitingFor == nil
 }
 
 // slotHolder explains one of Wait.SlotHolders, which begins with a node's name unless it is a missing machine.
@@ -81,7 +89,7 @@ func (e *explainer) slotHolder(holder string) Step {
 	if d := e.c.Drain(name); d != nil && (d.Spec.Action != v1alpha1.ActionWait || d.Spec.ReturningSince != nil) {
 		return e.node(d)
 	}
-	return Step{Message: "a place is taken by " + holder}
+	return Step{Message: "a slot is held by " + holder}
 }
 
 func (e *explainer) blocker(d *v1alpha1.NodeDrain, b v1alpha1.Blocker) Step {
@@ -90,7 +98,7 @@ func (e *explainer) blocker(d *v1alpha1.NodeDrain, b v1alpha1.Blocker) Step {
 		step.Kind, step.Name = "Pod", b.Pod
 	}
 	if b.Deadline != nil {
-		step.Fixes = append(step.Fixes, Fix{Description: "wait: it clears by " + b.Deadline.UTC().Format(time.RFC3339)})
+		step.Fixes = append(step.Fixes, Fix{Description: "wait: it clears by " + text.Time(b.Deadline.Time)})
 	}
 	if b.Remedy != "" {
 		step.Fixes = append(step.Fixes, Fix{Description: b.Remedy})
@@ -99,6 +107,7 @@ func (e *explainer) blocker(d *v1alpha1.NodeDrain, b v1alpha1.Blocker) Step {
 		step.Fixes = append(step.Fixes, Fix{
 			Description: "to delete this one pod anyway",
 			Command:     e.commands.Drydock("force", b.Pod, "--node", d.Spec.NodeName, "--cluster", e.c.Name),
+			Cost:        "it goes past its PodDisruptionBudget and every check on evictions, so its application may go down",
 		})
 	}
 	return step

@@ -21,8 +21,9 @@ type Step struct {
 	// Reason is the condition's reason or the blocker's cause, where the step rests on one.
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message"`
-	Fixes   []Fix  `json:"fixes,omitempty"`
 	Causes  []Step `json:"causes,omitempty"`
+	// Fixes come after the causes, whose own are safer, and the safest of them comes first.
+	Fixes []Fix `json:"fixes,omitempty"`
 }
 
 // Fix is a way to clear a Step.
@@ -30,6 +31,8 @@ type Fix struct {
 	Description string `json:"description"`
 	// Command is empty where no one command does it.
 	Command string `json:"command,omitempty"`
+	// Cost is what it gives up. It is empty for a safe way.
+	Cost string `json:"cost,omitempty"`
 }
 
 // maxSiblings keeps the chain of a large cluster on a screen or two.

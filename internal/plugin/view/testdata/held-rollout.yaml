@@ -17,6 +17,10 @@ summaries:
   status:
     policies: [nights]
     nextOpening: "2027-03-02T22:00:00Z"
+    holds:
+    - {reason: Freeze, name: nights, message: MaintenancePolicy nights has a freeze (launch), until: "2027-03-02T12:00:00Z"}
+    - {reason: OutsideWindow, name: nights, message: outside the windows of MaintenancePolicy nights, until: "2027-03-01T22:00:00Z"}
+    - {reason: Manual, message: the Cluster has the annotation drydock.dev/hold (incident 4711)}
     conditions:
     - {type: RolloutHeld, status: "True", reason: Freeze, message: MaintenancePolicy nights has a freeze}
     - {type: ScaleBlocked, status: "True", reason: UpgradeHeld, message: MachineSet prod-a cannot create a Machine}

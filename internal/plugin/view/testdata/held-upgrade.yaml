@@ -16,6 +16,9 @@ summaries:
     active:
     - {source: nodemaintenances.drydock.dev, name: rewire, nodes: 4}
     - {source: nodemaintenances.nodemaintenance.medik8s.io, name: firmware, nodes: 1, reason: BIOS update}
+    holds:
+    - {reason: Maintenance, source: nodemaintenances.drydock.dev, name: rewire, message: NodeMaintenance rewire (new switches) is active}
+    - {reason: Maintenance, source: nodemaintenances.nodemaintenance.medik8s.io, name: firmware, message: maintenance nodemaintenances.nodemaintenance.medik8s.io/firmware (BIOS update) is active}
     groups:
     - {kind: MachineDeployment, name: prod-db, replicas: 6, underMaintenance: 4, drained: 1, protection: Full}
 maintenances:
