@@ -1,9 +1,7 @@
 package chaos
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -147,13 +145,11 @@ func (s *scenario) misbehaviour() (err error) {
 }
 
 func (s *scenario) saveEvents(events []check.Event) error {
-	var lines bytes.Buffer
-	for _, e := range events {
-		if err := json.NewEncoder(&lines).Encode(e); err != nil {
-			return err
-		}
+	lines, err := check.Encode(events, time.Now())
+	if err != nil {
+		return err
 	}
-	return s.save("events.jsonl", lines.Bytes())
+	return s.save("events.jsonl", lines)
 }
 
 func (s *scenario) save(name string, data []byte) error {

@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
 )
 
@@ -63,14 +62,14 @@ func (j *judge) maxDraining(i int, d *nodeDrain, slots map[string]bool) {
 		j.report(Budgets, w.at, "node %s began to drain beside %v, past maxDraining %d", d.Spec.NodeName, others, j.MaxDraining)
 	}
 	// With several requests, the node may have gone on another's account.
-	if len(d.Spec.Requests) != 1 || d.Spec.Requests[0].Kind != "NodeMaintenance" {
+	if len(d.Spec.Requests) != 1 || d.Spec.Requests[0].Kind != byMaintenance {
 		return
 	}
 	m := w.maintenances[d.Spec.Requests[0].Name]
 	if m == nil || m.Spec.MaxDraining == nil || m.Spec.MaxDraining.Type != intstr.Int {
 		return
 	}
-	others = slices.DeleteFunc(others, func(node string) bool { return !w.drainOf(node).drainsFor("NodeMaintenance", m.Name) })
+	others = slices.DeleteFunc(others, func(node string) bool { return !w.drainOf(node).drainsFor(byMaintenance, m.Name) })
 	if limit := m.Spec.MaxDraining.IntValue(); len(others) >= limit {
 		j.report(Budgets, w.at, "node %s began to drain beside %v, past maxDraining %d of NodeMaintenance %s", d.Spec.NodeName, others, limit, m.Name)
 	}
@@ -105,7 +104,7 @@ func (w *world) missing() (missing int) {
 	for name, d := range w.deployments {
 		lacks := int(ptr.Deref(d.Spec.Replicas, 0))
 		for _, m := range w.machines {
-			if m.Labels[clusterv1.MachineDeploymentNameLabel] == name && w.nodes[m.Status.NodeRef.Name] != nil {
+			if w.groups[m.Name] == name && w.nodes[m.Status.NodeRef.Name] != nil {
 				lacks--
 			}
 		}

@@ -1,4 +1,4 @@
-// Package check records what both API servers say of one cluster, and judges that by drydock's five
+// Package check records what both API servers say of one cluster, and judges that by drydock's seven
 // promises. The judgement is a pure function of the recording. It shares no code with drydock, not even
 // the API's types, so that a mistake there is not repeated here.
 package check
@@ -27,13 +27,15 @@ const (
 	Holds        Rule = "3: a held cluster is held"
 	Explanations Rule = "4: whatever waits says why"
 	Leftovers    Rule = "5: everything finishes, and only drydock's own marks are undone"
+	Destruction  Rule = "6: nothing is destroyed on a leftover or a look-alike"
+	Waits        Rule = "7: a wait is for something that can happen"
 )
 
 // Limits are what the cluster was promised.
 type Limits struct {
 	// MaxDraining and MaxUnavailable count all nodes together.
 	MaxDraining, MaxUnavailable int
-	// Patience is how long anything may wait without saying why.
+	// Patience is how long anything may wait without saying why, or for something that nobody will do.
 	Patience time.Duration
 }
 
@@ -55,7 +57,9 @@ type Tally struct {
 	Drains           int
 	// Releases are of deleting Machines. Unhooked ones were deleted before drydock had put its hook on them.
 	Releases, Unhooked int
-	Upgrades           int
+	// Kept are the Machines that were deleted while their node was out for a maintenance.
+	Kept     int
+	Upgrades int
 	// LongWaits have outlasted Limits.Patience.
 	LongWaits int
 }
@@ -85,6 +89,9 @@ func Judge(events []Event, end time.Time, limits Limits) (Verdict, error) {
 	j.holds()
 	j.explanations()
 	j.othersMarks()
+	j.machinesUnderMaintenance()
+	j.drainedNodes()
+	j.futileWaits()
 	slices.SortStableFunc(j.Violations, func(a, b Violation) int { return a.At.Compare(b.At) })
 	return j.Verdict, nil
 }

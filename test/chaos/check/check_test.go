@@ -99,8 +99,11 @@ func TestMaxUnavailable(t *testing.T) {
 			s.condition("Node/a", "Ready", "False").settle().roll().startDeleting("Machine/b").drainMachine("b")
 		}, past},
 		{"a Machine that keeps it from being replaced", func(s *script) {
-			s.condition("Node/a", "Ready", "False").condition("Machine/a", "HealthCheckSucceeded", "False").settle().roll().startDeleting("Machine/b").drainMachine("b")
+			s.condition("Node/a", "Ready", "False").condition("Machine/a", "OwnerRemediated", "False").settle().roll().startDeleting("Machine/b").drainMachine("b")
 		}, ""},
+		{"a Machine beside one that nobody will replace", func(s *script) {
+			s.condition("Node/a", "Ready", "False").condition("Machine/a", "HealthCheckSucceeded", "False").settle().roll().startDeleting("Machine/b").drainMachine("b")
+		}, past},
 		{"a control-plane Machine beside one", func(s *script) {
 			s.set("Machine/x", `{"metadata": {"labels": {"cluster.x-k8s.io/control-plane": ""}}}`).set("Pod/x", `{"spec": {"nodeName": "x"}}`)
 			s.condition("Node/a", "Ready", "False").settle().startDeleting("Machine/x").drainMachine("x")
@@ -108,6 +111,9 @@ func TestMaxUnavailable(t *testing.T) {
 		{"beside a missing node", func(s *script) { s.remove("Node/a").settle().drain("b") }, past},
 		{"beside a node that has just failed", func(s *script) { s.condition("Node/a", "Ready", "False").drain("b") }, ""},
 		{"a failure during a drain", func(s *script) { s.drain("b").condition("Node/a", "Ready", "False").settle() }, ""},
+		{"beside one that has left its MachineSet, which counts once", func(s *script) {
+			s.set("Machine/a", `{"metadata": {"labels": null}}`).settle().drain("b")
+		}, ""},
 		{"a node that is unavailable already", func(s *script) { s.drain("a").condition("Node/b", "Ready", "False").settle().drain("b") }, ""},
 	})
 }
@@ -140,12 +146,16 @@ func TestHolds(t *testing.T) {
 		{"a drain that was running", func(s *script) { s.roll().drainMachine("a").hold().settle().unannotate("Machine/a", preDrain) }, ""},
 		{"an up-to-date Machine", func(s *script) { s.hold().settle().drainMachine("a") }, ""},
 		{"an unhealthy Machine", func(s *script) { held(s).condition("Node/a", "Ready", "False").drainMachine("a") }, ""},
-		{"a failed sibling waits for it", func(s *script) { held(s).condition("Machine/b", "HealthCheckSucceeded", "False").drainMachine("a") }, ""},
+		{"a failed sibling waits for it", func(s *script) { held(s).condition("Machine/b", "OwnerRemediated", "False").drainMachine("a") }, ""},
+		{"a Machine in a freeze", func(s *script) { s.roll().freeze(time.Hour).settle().drainMachine("a") }, letGo},
+		{"a Machine after a freeze", func(s *script) { s.roll().freeze(time.Hour).wait(time.Hour).drainMachine("a") }, ""},
+		{"an overridden Cluster", func(s *script) { held(s).override("Cluster/prod", time.Hour).drainMachine("a") }, ""},
+		{"an overridden Machine", func(s *script) { held(s).override("Machine/a", time.Hour).drainMachine("a") }, ""},
+		{"an override that has run out", func(s *script) { held(s).override("Cluster/prod", -time.Hour).drainMachine("a") }, letGo},
 	})
 }
 
 func TestExplanations(t *testing.T) {
-	const long = 61 * time.Second
 	explained := func(s *script) *script {
 		return s.startDeleting("Machine/a").condition("Machine/a", "drydock.dev/Drained", "False").wait(long)
 	}
@@ -160,21 +170,24 @@ func TestExplanations(t *testing.T) {
 		}, "the deletion of Machine a"},
 		{"a silent maintenance", func(s *script) { s.force("a").wait(long) }, "NodeMaintenance work"},
 		{"a blocked maintenance", func(s *script) { s.force("a").condition("NodeMaintenance/work", "Blocked", "True").wait(long) }, ""},
-		{"a silent NodeDrain", func(s *script) { s.drain("a").wait(long) }, "NodeDrain a"},
-		{"a finished NodeDrain", func(s *script) { s.drain("a").condition("NodeDrain/a", "Drained", "True").wait(long) }, ""},
+		{"a silent NodeDrain", func(s *script) { s.maintain("a").set("NodeDrain/a", `{"status": null}`).wait(long) }, "NodeDrain a"},
+		{"a finished NodeDrain", func(s *script) { s.maintain("a").finish("a").wait(long) }, ""},
 		{"a silent upgrade", func(s *script) { s.set("Cluster/prod", `{"spec": {"topology": {"version": "v2"}}}`).wait(long) }, "the upgrade of Cluster prod"},
 	})
 }
 
 func TestOthersMarks(t *testing.T) {
-	const skip = "cluster.x-k8s.io/skip-remediation"
 	expect(t, check.Leftovers, under(9, 9), []tale{
 		{"our own cordon", func(s *script) { s.cordon("a", true).cordon("a", false) }, ""},
 		{"another's cordon, on a node that then goes", func(s *script) {
 			s.cordon("a", true).annotate("Node/a", "chaos.example/cordon", "").cordon("a", false).remove("Node/a")
 		}, "lost someone else's cordon"},
-		{"our own shield", func(s *script) { s.annotate("Machine/a", skip, "drydock").unannotate("Machine/a", skip) }, ""},
-		{"another's shield", func(s *script) { s.annotate("Machine/a", skip, "").annotate("Machine/a", skip, "drydock") }, "Machine a lost"},
+		{"our own shield", func(s *script) {
+			s.annotate("Machine/a", skipRemediation, "drydock").unannotate("Machine/a", skipRemediation)
+		}, ""},
+		{"another's shield", func(s *script) {
+			s.annotate("Machine/a", skipRemediation, "").annotate("Machine/a", skipRemediation, "drydock")
+		}, "Machine a lost"},
 	})
 }
 

@@ -1,8 +1,8 @@
 package check
 
 import (
+	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -41,31 +41,21 @@ func (j *judge) removal(i int, pod *corev1.Pod, budget *policyv1.PodDisruptionBu
 			left++
 		}
 	}
-	switch {
-	case left >= budget.Status.DesiredHealthy:
-	case j.forceAsked(i, pod.Spec.NodeName):
-		j.Tally.Forced++
-	default:
-		j.report(Disruption, w.at, "removing pod %s from node %s left PodDisruptionBudget %s with %d healthy pods of the %d it needs",
-			pod.Name, pod.Spec.NodeName, budget.Name, left, budget.Status.DesiredHealthy)
+	if left >= budget.Status.DesiredHealthy {
+		return
 	}
-}
-
-// forceAsked reports whether a NodeMaintenance names the node, says Force, and has had its timeout.
-func (j *judge) forceAsked(i int, node string) bool {
-	return j.history.around(i).ever(func(w *world) bool {
-		for name, m := range w.maintenances {
-			if !m.active() || m.Spec.Drain.OnTimeout != "Force" || !slices.Contains(m.Spec.NodeNames, node) {
-				continue
-			}
-			// The start of a drain is stored in whole seconds, and before the write that it is part of.
-			asked := slices.IndexFunc(j.history, func(w *world) bool { return w.maintenances[name] != nil && w.maintenances[name].active() })
-			if j.history[i].at.Sub(j.history[asked].at) >= m.Spec.Drain.Timeout.Duration-time.Second-Skew {
-				return true
-			}
-		}
-		return false
-	})
+	past := fmt.Sprintf("removing pod %s from node %s left PodDisruptionBudget %s with %d healthy pods of the %d it needs",
+		pod.Name, pod.Spec.NodeName, budget.Name, left, budget.Status.DesiredHealthy)
+	switch byTimeout, byName := j.forceByTimeout(i, pod.Spec.NodeName), j.forceByName(i, pod); {
+	case byTimeout == liveForce || byName == liveForce:
+		j.Tally.Forced++
+	case byTimeout == staleForce:
+		j.report(Destruction, w.at, "%s, on the timeout of a drain that had finished", past)
+	case byName == staleForce:
+		j.report(Destruction, w.at, "%s, on a force that was meant for another pod of that name", past)
+	default:
+		j.report(Disruption, w.at, "%s", past)
+	}
 }
 
 // present reports whether a pod has neither been told to go nor lost its Node.

@@ -58,12 +58,12 @@ func (w *world) waits() map[string]bool {
 	}
 	for name, m := range w.maintenances {
 		if m.active() && m.Spec.Stage == drain && !meta.IsStatusConditionTrue(m.Status.Conditions, "Drained") {
-			waits["NodeMaintenance "+name] = m.Status.saysWhy()
+			waits["NodeMaintenance "+name] = saysWhy(m.Status.Conditions)
 		}
 	}
 	for name, d := range w.drains {
-		if !meta.IsStatusConditionTrue(d.Status.Conditions, "Drained") {
-			waits["NodeDrain "+name] = d.Status.saysWhy()
+		if !d.drained() {
+			waits["NodeDrain "+name] = saysWhy(d.Status.Conditions)
 		}
 	}
 	for name, c := range w.clusters {
@@ -75,8 +75,8 @@ func (w *world) waits() map[string]bool {
 	return waits
 }
 
-func (s status) saysWhy() bool {
-	return says(s.Conditions, "Drained", metav1.ConditionFalse) || says(s.Conditions, "Blocked", metav1.ConditionTrue)
+func saysWhy(conditions []metav1.Condition) bool {
+	return says(conditions, "Drained", metav1.ConditionFalse) || says(conditions, "Blocked", metav1.ConditionTrue)
 }
 
 func says(conditions []metav1.Condition, conditionType string, status metav1.ConditionStatus) bool {

@@ -48,6 +48,16 @@ func ordered(events []Event) []Event {
 
 func (w *world) apply(e Event) error {
 	w.at = e.At
+	w.rememberDrained()
+	if err := w.store(e); err != nil {
+		return err
+	}
+	w.rememberTurns()
+	w.rememberGroups()
+	return nil
+}
+
+func (w *world) store(e Event) error {
 	name := e.Object.GetName()
 	switch e.Object.GetKind() {
 	case "Node":
@@ -56,6 +66,10 @@ func (w *world) apply(e Event) error {
 		return put(&w.pods, string(e.Object.GetUID()), e)
 	case "PodDisruptionBudget":
 		return put(&w.podBudgets, string(e.Object.GetUID()), e)
+	case "PersistentVolumeClaim":
+		return put(&w.claims, e.Object.GetNamespace()+"/"+name, e)
+	case "VolumeAttachment":
+		return put(&w.attachments, name, e)
 	case "Cluster":
 		return put(&w.clusters, name, e)
 	case "MachineDeployment":

@@ -20,15 +20,18 @@ func (j *judge) holds() {
 			}
 		}
 		for name, m := range w.machines {
-			if m.DeletionTimestamp == nil || released[name] {
-				continue
-			}
-			if !metav1.HasAnnotation(m.ObjectMeta, preDrainHook) || w.drainOf(m.Status.NodeRef.Name).drainsFor("Machine", name) {
+			if !released[name] && w.leaving(m) {
 				released[name] = true
 				j.release(i, m)
 			}
 		}
 	}
+}
+
+// leaving reports whether a deleting Machine has been granted its drain, or has lost its first hook.
+func (w *world) leaving(m *clusterv1.Machine) bool {
+	return m != nil && m.DeletionTimestamp != nil &&
+		(!metav1.HasAnnotation(m.ObjectMeta, preDrainHook) || w.drainOf(m.Status.NodeRef.Name).drainsFor(byMachine, m.Name))
 }
 
 func (j *judge) release(i int, m *clusterv1.Machine) {
@@ -37,18 +40,27 @@ func (j *judge) release(i int, m *clusterv1.Machine) {
 		j.Tally.Unhooked++
 		return
 	}
-	if j.history.span(i, Reaction, 0).always((*world).held) && j.history[i].outdated(m) &&
-		!metav1.HasAnnotation(m.ObjectMeta, clusterv1.DeleteMachineAnnotation) &&
-		!j.history.around(i).ever(func(w *world) bool { return w.machines[m.Name] != nil && w.unhealthy(m.Name) || w.keepsFromRepair(m) }) {
-		j.report(Holds, j.history[i].at, "the healthy, outdated Machine %s was let go while the cluster was held", m.Name)
+	now, around := j.history[i], j.history.around(i)
+	mayGo := func(w *world) bool {
+		seen := w.machines[m.Name]
+		return seen != nil && (w.unhealthy(m.Name) || w.overridden(seen)) || w.keepsFromRepair(m)
+	}
+	switch {
+	case !j.history.span(i, Reaction, 0).always((*world).held), !now.outdated(m),
+		metav1.HasAnnotation(m.ObjectMeta, clusterv1.DeleteMachineAnnotation), around.ever(mayGo):
+	case now.hasOldSibling(m, failed):
+		j.report(Destruction, now.at, "the healthy Machine %s was let go while the cluster was held, for a failed one that nobody will repair", m.Name)
+	default:
+		j.report(Holds, now.at, "the healthy, outdated Machine %s was let go while the cluster was held", m.Name)
 	}
 }
 
-// keepsFromRepair reports whether a failed sibling of an old MachineSet waits for the Machine to go.
-func (w *world) keepsFromRepair(m *clusterv1.Machine) bool {
+// keepsFromRepair reports whether the repair of a sibling of an old MachineSet waits for the Machine to go.
+func (w *world) keepsFromRepair(m *clusterv1.Machine) bool { return w.hasOldSibling(m, awaitsRepair) }
+
+func (w *world) hasOldSibling(m *clusterv1.Machine, is func(*clusterv1.Machine) bool) bool {
 	for _, sibling := range w.machines {
-		if sibling.Labels[clusterv1.MachineDeploymentNameLabel] == m.Labels[clusterv1.MachineDeploymentNameLabel] &&
-			sibling.DeletionTimestamp == nil && failed(sibling) && w.outdated(sibling) {
+		if w.groups[sibling.Name] == w.groups[m.Name] && sibling.DeletionTimestamp == nil && is(sibling) && w.outdated(sibling) {
 			return true
 		}
 	}

@@ -69,6 +69,7 @@ func Record(ctx context.Context, source Source) (*Recorder, error) {
 	}
 	for _, resource := range []schema.GroupVersionResource{
 		{Version: "v1", Resource: "nodes"}, {Version: "v1", Resource: "pods"}, {Group: "policy", Version: "v1", Resource: "poddisruptionbudgets"},
+		{Version: "v1", Resource: "persistentvolumeclaims"}, {Group: "storage.k8s.io", Version: "v1", Resource: "volumeattachments"},
 	} {
 		feeds = append(feeds, r.follow(ctx, workload.Resource(resource), true))
 	}

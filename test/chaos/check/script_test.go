@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	preDrain     = "pre-drain.delete.hook.machine.cluster.x-k8s.io/drydock"
-	preTerminate = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/drydock"
-	shield       = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+	preDrain        = "pre-drain.delete.hook.machine.cluster.x-k8s.io/drydock"
+	preTerminate    = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/drydock"
+	shield          = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+	skipRemediation = "cluster.x-k8s.io/skip-remediation"
 )
 
 // script writes a recording by hand. Objects are named kind/name.
@@ -87,7 +88,7 @@ func (s *script) remove(ref string) *script {
 func (s *script) record(object *unstructured.Unstructured, gone bool) *script {
 	kind := object.GetKind()
 	s.events = append(s.events, check.Event{
-		At: s.now, Workload: kind == "Node" || strings.HasPrefix(kind, "Pod"), Revision: uint64(len(s.events)), Gone: gone, Object: object,
+		At: s.now, Workload: kind == "Node" || strings.HasPrefix(kind, "Pod") || strings.Contains(kind, "Volume"), Revision: uint64(len(s.events)), Gone: gone, Object: object,
 	})
 	return s.wait(time.Millisecond)
 }
@@ -139,4 +140,29 @@ func (s *script) force(node string) *script {
 
 func (s *script) cordon(node string, on bool) *script {
 	return s.set("Node/"+node, `{"spec": {"unschedulable": %t}}`, on)
+}
+
+func (s *script) freeze(d time.Duration) *script {
+	return s.set("MaintenancePolicy/rules", `{"spec": {"freezes": [{"from": %q, "until": %q}]}}`, s.now.Format(time.RFC3339), s.now.Add(d).Format(time.RFC3339))
+}
+
+func (s *script) override(ref string, d time.Duration) *script {
+	return s.annotate(ref, "drydock.dev/skip-hold-until", s.now.Add(d).Format(time.RFC3339))
+}
+
+// maintain begins the maintenance work, and gives a node its turn.
+func (s *script) maintain(node string) *script {
+	return s.set("NodeMaintenance/work", `{"spec": {"stage": "Drain", "nodeNames": [%q]}}`, node).
+		condition("NodeMaintenance/work", "Drained", "False").drain(node).condition("NodeDrain/"+node, "Drained", "False").
+		annotate("Machine/"+node, skipRemediation, "drydock")
+}
+
+// finish ends a drain: the node's pod goes, and its NodeDrain says so.
+func (s *script) finish(node string) *script {
+	return s.remove("Pod/"+node).condition("NodeDrain/"+node, "Drained", "True")
+}
+
+// land puts a new pod of web on a node, and names it like the node.
+func (s *script) land(node string) *script {
+	return s.set("Pod/"+node, `{"metadata": {"labels": {"app": "web"}}, "spec": {"nodeName": %q}}`, node).condition("Pod/"+node, "Ready", "True")
 }

@@ -1,24 +1,28 @@
 package check
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
-// world is a cluster at one moment. Pods and their budgets are keyed by UID, and the rest by name.
+// world is a cluster at one moment. Pods and their budgets are keyed by UID, claims by namespace/name, and the rest by name.
 type world struct {
 	at time.Time
 
-	nodes      map[string]*corev1.Node
-	pods       map[string]*corev1.Pod
-	podBudgets map[string]*policyv1.PodDisruptionBudget
+	nodes       map[string]*corev1.Node
+	pods        map[string]*corev1.Pod
+	podBudgets  map[string]*policyv1.PodDisruptionBudget
+	claims      map[string]*corev1.PersistentVolumeClaim
+	attachments map[string]*storagev1.VolumeAttachment
 
 	clusters      map[string]*clusterv1.Cluster
 	controlPlanes map[string]*controlPlane
@@ -26,10 +30,13 @@ type world struct {
 	sets          map[string]*clusterv1.MachineSet
 	machines      map[string]*clusterv1.Machine
 
-	policies, reports map[string]*object
-	maintenances      map[string]*maintenance
+	policies     map[string]*policy
+	reports      map[string]*object
+	maintenances map[string]*maintenance
 	// lastDrains keeps the NodeDrains that are gone, too.
 	drains, lastDrains map[string]*nodeDrain
+
+	memory
 }
 
 func (w *world) ready(node string) bool {
@@ -50,20 +57,25 @@ func (w *world) isControlPlane(node string) bool {
 	return w.nodes[node] != nil && metav1.HasLabel(w.nodes[node].ObjectMeta, "node-role.kubernetes.io/control-plane")
 }
 
-// empty reports whether a drain would have nothing to wait for. A dead kubelet never confirms that a pod has stopped.
+// empty reports whether a drain would have nothing to wait for.
 func (w *world) empty(node string) bool {
-	if w.nodes[node] == nil {
-		return true
-	}
 	for _, pod := range w.pods {
-		owner := metav1.GetControllerOf(pod)
-		stays := metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) || owner != nil && owner.Kind == "DaemonSet"
-		abandoned := pod.DeletionTimestamp != nil && readiness(w.nodes[node]) == corev1.ConditionUnknown
-		if pod.Spec.NodeName == node && !stays && !abandoned {
+		if pod.Spec.NodeName == node && w.mustLeave(pod) {
 			return false
 		}
 	}
 	return true
+}
+
+// mustLeave reports whether a drain would wait for a pod. A dead kubelet never confirms that one has stopped.
+func (w *world) mustLeave(pod *corev1.Pod) bool {
+	if pod == nil || w.nodes[pod.Spec.NodeName] == nil {
+		return false
+	}
+	owner := metav1.GetControllerOf(pod)
+	stays := metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) || owner != nil && owner.Kind == "DaemonSet"
+	abandoned := pod.DeletionTimestamp != nil && readiness(w.nodes[pod.Spec.NodeName]) == corev1.ConditionUnknown
+	return !stays && !abandoned
 }
 
 // drainOf returns a node's NodeDrain, or nil. Deleting one by hand does not end a drain that is under way.
@@ -89,12 +101,20 @@ func (w *world) granted(node string, actions ...string) bool {
 	return d != nil && slices.Contains(actions, d.Spec.Action)
 }
 
-// deleting returns a node's Machine if that is being deleted, or nil.
-func (w *world) deleting(node string) *clusterv1.Machine {
+// machineOf returns a node's Machine, or nil.
+func (w *world) machineOf(node string) *clusterv1.Machine {
 	for _, m := range w.machines {
-		if m.Status.NodeRef.Name == node && m.DeletionTimestamp != nil {
+		if m.Status.NodeRef.Name == node {
 			return m
 		}
+	}
+	return nil
+}
+
+// deleting returns a node's Machine if that is being deleted, or nil.
+func (w *world) deleting(node string) *clusterv1.Machine {
+	if m := w.machineOf(node); m != nil && m.DeletionTimestamp != nil {
+		return m
 	}
 	return nil
 }
@@ -104,10 +124,15 @@ func (w *world) unhealthy(machine string) bool {
 	return m == nil || failed(m) || !w.ready(m.Status.NodeRef.Name)
 }
 
-// failed reports whether a MachineHealthCheck wants the Machine replaced.
+// failed reports whether a Machine fails a MachineHealthCheck.
 func failed(m *clusterv1.Machine) bool {
-	return meta.IsStatusConditionFalse(m.Status.Conditions, clusterv1.MachineHealthCheckSucceededCondition) ||
-		meta.IsStatusConditionFalse(m.Status.Conditions, clusterv1.MachineOwnerRemediatedCondition)
+	return meta.IsStatusConditionFalse(m.Status.Conditions, clusterv1.MachineHealthCheckSucceededCondition) || awaitsRepair(m)
+}
+
+// awaitsRepair reports whether a MachineHealthCheck has asked for a Machine's replacement. It does not while
+// too many are unhealthy, nor where it remediates externally.
+func awaitsRepair(m *clusterv1.Machine) bool {
+	return meta.IsStatusConditionFalse(m.Status.Conditions, clusterv1.MachineOwnerRemediatedCondition)
 }
 
 // outdated reports whether a worker's MachineDeployment has moved on to another version or template.
@@ -120,18 +145,42 @@ func (w *world) outdated(m *clusterv1.Machine) bool {
 	return has.Version != wants.Version || has.InfrastructureRef != wants.InfrastructureRef
 }
 
+// held reports whether the cluster has a manual hold, a maintenance or a freeze, and no override.
 func (w *world) held() bool {
+	manual := false
 	for _, c := range w.clusters {
-		if metav1.HasAnnotation(c.ObjectMeta, holdAnnotation) {
-			return true
+		if w.overridden(c) {
+			return false
 		}
+		manual = manual || metav1.HasAnnotation(c.ObjectMeta, holdAnnotation)
 	}
-	for _, m := range w.maintenances {
-		if m.active() {
+	return manual || w.maintained() || w.frozen()
+}
+
+func (w *world) maintained() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(w.maintenances)), (*maintenance).active)
+}
+
+func (w *world) frozen() bool {
+	now := func(f freeze) bool { return !w.at.Before(f.From.Time) && w.at.Before(f.Until.Time) }
+	for _, p := range w.policies {
+		if p.Spec.Mode != "Observe" && slices.ContainsFunc(p.Spec.Freezes, now) {
 			return true
 		}
 	}
 	return false
+}
+
+func (w *world) overridden(o metav1.Object) bool {
+	until, err := time.Parse(time.RFC3339, o.GetAnnotations()[overrideAnnotation])
+	return err == nil && w.at.Before(until)
+}
+
+// outForOthers reports whether another tool says on a Node that it is at work there.
+func (w *world) outForOthers(node string) bool {
+	return w.nodes[node] != nil && slices.ContainsFunc(w.nodes[node].Status.Conditions, func(c corev1.NodeCondition) bool {
+		return (c.Type == "MaintenanceInProgress" || c.Type == "DrainInProgress") && c.Status == corev1.ConditionTrue && !isOurs(c.Reason)
+	})
 }
 
 // upgradePending reports whether the control plane has yet to be given a Cluster's version.
