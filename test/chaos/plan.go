@@ -102,6 +102,13 @@ func (p plan) work(d dice, seed uint64) [][]step {
 			mark(check.DisabledShield, d.Int()), step{what: "someone else shields a Machine", do: shieldMachine(d.Int())},
 		),
 	}
+	// Each round falls into one of the two maintenances.
+	tracks = append(tracks, []step{
+		switchOff(d.between(5, 15), oneOf(d, true, false)),
+		{d.between(45, 55), "switch the nodes on", healNodes},
+		switchOff(d.between(80, 90), oneOf(d, true, false)),
+		{d.between(105, 115), "switch the nodes on", healNodes},
+	})
 	if p.stubborn {
 		// This maintenance holds the cluster for the whole storm, which makes for long waits.
 		tracks = append(tracks, []step{

@@ -3,7 +3,9 @@ package chaos
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -128,6 +130,53 @@ func failNode(pick int, state kubelet.State) action {
 		}
 		return s.cluster.SetNode(ctx, node, state)
 	}
+}
+
+// switchOff cuts the power of a worker that a maintenance has drained, if there is one within a lull. Then its
+// group shrinks, which picks that Machine, or the Machine is deleted, as a rollout would do.
+func switchOff(at time.Duration, shrink bool) step {
+	return step{at, fmt.Sprintf("switch off a drained worker and have its Machine deleted, by a scale-down: %t", shrink), func(ctx context.Context, s *scenario) error {
+		wait, cancel := context.WithTimeout(ctx, lull)
+		defer cancel()
+		var machine *clusterv1.Machine
+		if lab.Until(wait, "a drained worker", func(ctx context.Context) (err error) {
+			machine, err = s.drainedWorker(ctx)
+			return err
+		}) != nil {
+			s.say("  there is none")
+			return nil
+		}
+		state := kubelet.Unreachable
+		if shrink {
+			// A MachineSet prefers a node that has said so itself, as in a graceful shutdown.
+			state = kubelet.NotReady("node is shutting down")
+		}
+		s.say("  %s is switched off", machine.Status.NodeRef.Name)
+		if err := s.cluster.SetNode(ctx, machine.Status.NodeRef.Name, state); err != nil {
+			return err
+		}
+		// The checker blames nobody for a release that is as young as the maintenance.
+		sleep(ctx, check.Reaction)
+		if shrink {
+			return s.cluster.Scale(ctx, machine.Labels[lab.GroupLabel], 1)
+		}
+		return client.IgnoreNotFound(s.Client.Delete(ctx, machine))
+	}}
+}
+
+func (s *scenario) drainedWorker(ctx context.Context) (*clusterv1.Machine, error) {
+	machines, err := s.cluster.Machines(ctx, "a", "b")
+	drains := &v1alpha1.NodeDrainList{}
+	if err := errors.Join(err, s.Client.List(ctx, drains, client.InNamespace(s.Namespace))); err != nil {
+		return nil, err
+	}
+	for _, m := range machines {
+		drained := func(d v1alpha1.NodeDrain) bool { return d.Spec.NodeName == m.Status.NodeRef.Name && d.IsDrained() }
+		if m.DeletionTimestamp == nil && slices.ContainsFunc(drains.Items, drained) {
+			return &m, nil
+		}
+	}
+	return nil, errors.New("there is none")
 }
 
 func healNodes(ctx context.Context, s *scenario) error {

@@ -56,6 +56,18 @@ func (r *Replica) Start(ctx context.Context) error {
 	return r.process.WaitReady(ctx, r.HTTP, r.HealthURL+"/readyz")
 }
 
+// Replace kills the process and starts another program in its place, as an upgrade of drydock does.
+func (r *Replica) Replace(ctx context.Context, binary string) error {
+	r.Kill()
+	r.process.Path = binary
+	return r.Start(ctx)
+}
+
+// Binary is the program that Start runs.
+func (r *Replica) Binary() string {
+	return r.process.Path
+}
+
 // Kill ends the process without warning.
 func (r *Replica) Kill() {
 	r.process.End(syscall.SIGKILL)
