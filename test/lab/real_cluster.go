@@ -31,9 +31,10 @@ func (s *Scenario) createRealCluster(ctx context.Context, spec ClusterSpec) (*Cl
 	spec.Name, spec.Version = cmp.Or(spec.Name, "prod"), cmp.Or(spec.Version, RealVersion)
 	spec.KubeadmReplicas, spec.Groups = max(1, spec.KubeadmReplicas), slices.Clone(spec.Groups)
 	for i := range spec.Groups {
-		if spec.Groups[i].Kubeadm = true; spec.Groups[i].Kind != MachineDeployment {
+		if spec.Groups[i].Kind != MachineDeployment {
 			return nil, errors.New("the real lab has no MachinePools")
 		}
+		spec.Groups[i].Kubeadm = true
 	}
 	c := &Cluster{Scenario: s, Name: spec.Name, Namespace: s.Namespace + "-" + spec.Name, spec: spec, site: &provider.Site{Hardware: r.hardware}}
 	c.lifetime, c.cancel = context.WithCancel(context.Background())

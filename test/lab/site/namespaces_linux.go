@@ -1,6 +1,7 @@
 package site
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -40,28 +41,22 @@ func command(ctx context.Context, program string, args ...string) *exec.Cmd {
 
 func supported(ctx context.Context) error {
 	if out, err := command(ctx, "true").CombinedOutput(); err != nil {
-		return fmt.Errorf("the real lab needs user namespaces, and cannot make one: %w %s\n"+
+		return fmt.Errorf("the real lab needs user namespaces, and cannot make one: %w: %s\n"+
 			"Check the sysctls user.max_user_namespaces and kernel.apparmor_restrict_unprivileged_userns. "+
-			"A user other than root also needs the package uidmap, and 65536 IDs in /etc/subuid and /etc/subgid", err, out)
+			"A user other than root also needs the package uidmap, and 65536 IDs in /etc/subuid and /etc/subgid", err, bytes.TrimSpace(out))
 	}
 	return nil
 }
 
-// isolated runs this program in a new site.
-func isolated(ctx context.Context, args []string) (*exec.Cmd, error) {
-	if os.Getuid() == 0 {
-		return command(ctx, "/proc/self/exe", args...), nil // The site's root may not enter the program's folder.
-	}
-	program, err := os.Executable()
-	return command(ctx, program, args...), err
-}
-
-// handOver gives a folder to the site's root.
-func handOver(dir string) error {
+// handOver gives files to the site's root.
+func handOver(paths ...string) (err error) {
 	if os.Getuid() != 0 {
 		return nil
 	}
-	return os.Chown(dir, firstID, firstID)
+	for _, path := range paths {
+		err = errors.Join(err, os.Chown(path, firstID, firstID))
+	}
+	return err
 }
 
 // furnish gives a new site its mounts and its address.

@@ -66,38 +66,51 @@ func launch(pack func(context.Context, *Kit) error) error {
 	if err := supported(ctx); err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "drydock-real-")
+	dir, err := os.MkdirTemp("/tmp", "drydock-real-") // TMPDIR may be closed to the site.
 	if err != nil {
 		return err
 	}
 	kit := &Kit{Scratch: filepath.Join(dir, "scratch"), files: map[string]string{}}
-	if err := errors.Join(os.Mkdir(kit.Scratch, 0o700), pack(ctx, kit), handOver(dir)); err != nil {
+	program := filepath.Join(kit.Scratch, "site")
+	if err := errors.Join(copySelf(program), pack(ctx, kit), handOver(dir, kit.Scratch, program)); err != nil {
 		return errors.Join(err, os.RemoveAll(dir))
 	}
+	if err := run(ctx, dir, program, kit); err != nil {
+		return fmt.Errorf("the real lab: %w; its logs are in %s", err, dir)
+	}
+	return os.RemoveAll(dir)
+}
 
-	// go test names a file for its cache, in a folder that is closed to the site.
-	args := slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool { return strings.HasPrefix(arg, "-test.testlogfile=") })
-	cmd, err := isolated(ctx, args)
+// copySelf puts this program where the site's root may run it.
+func copySelf(path string) error {
+	self, err := os.Open("/proc/self/exe")
 	if err != nil {
 		return err
 	}
+	return errors.Join(create(path, func(w io.Writer) error {
+		_, err := io.Copy(w, self)
+		return err
+	}), self.Close())
+}
+
+func run(ctx context.Context, dir, program string, kit *Kit) error {
+	// go test names a file for its cache, in a folder that is closed to the site.
+	args := slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool { return strings.HasPrefix(arg, "-test.testlogfile=") })
+	cmd := command(ctx, program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", os.Stdout, os.Stderr
-	cmd.Env = []string{dirVariable + "=" + dir, "PATH=/usr/bin:/bin", "TERM=" + os.Getenv("TERM")}
+	cmd.Env = []string{dirVariable + "=" + dir, "PATH=/usr/bin:/bin"}
 	// The pipe brings the kit in. It then stays open, and its end tells the site that this process is gone.
 	pipe, err := cmd.StdinPipe()
 	if err != nil {
 		return err
 	}
 	if err := cmd.Start(); err != nil {
-		return errors.Join(err, os.RemoveAll(dir))
+		return err
 	}
 	if err := errors.Join(kit.write(pipe), os.RemoveAll(kit.Scratch)); err != nil {
 		return errors.Join(err, cmd.Process.Kill(), cmd.Wait())
 	}
-	if err := cmd.Wait(); err != nil {
-		return fmt.Errorf("the real lab: %w; its logs are in %s", err, dir)
-	}
-	return os.RemoveAll(dir)
+	return cmd.Wait()
 }
 
 func setUp(dir string) (*Site, error) {
