@@ -24,6 +24,11 @@ func (c *Cluster) WaitSettled(ctx context.Context) error {
 // Settled returns nil if every group has the machines, the version and the image that were last asked
 // for, and all nodes are Ready. Otherwise it says what is missing.
 func (c *Cluster) Settled(ctx context.Context) error {
+	return c.SettledWithout(ctx)
+}
+
+// SettledWithout is Settled as if those nodes and their Machines were gone.
+func (c *Cluster) SettledWithout(ctx context.Context, ignored ...string) error {
 	cluster, err := c.Get(ctx)
 	if err != nil {
 		return err
@@ -37,6 +42,7 @@ func (c *Cluster) Settled(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	machines = slices.DeleteFunc(machines, func(m clusterv1.Machine) bool { return slices.Contains(ignored, m.Status.NodeRef.Name) })
 	for _, m := range machines {
 		if m.DeletionTimestamp != nil || !conditions.IsTrue(&m, clusterv1.MachineReadyCondition) || conditions.IsFalse(&m, clusterv1.MachineUpToDateCondition) {
 			return fmt.Errorf("the Machine %s is %s, and not both ready and up to date", m.Name, m.Status.Phase)
@@ -50,6 +56,7 @@ func (c *Cluster) Settled(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	nodes = slices.DeleteFunc(nodes, func(n corev1.Node) bool { return slices.Contains(ignored, n.Name) })
 	for name, want := range wanted {
 		if topology.IsDefined() {
 			want.version = topology.Version

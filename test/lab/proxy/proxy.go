@@ -39,6 +39,7 @@ type Proxy struct {
 	user     int
 	revoked  map[string]bool
 	faults   []*activeFault
+	stalls   []*stall
 	watches  map[*Request]context.CancelFunc
 	requests []*Request
 }
@@ -192,6 +193,9 @@ func (p *Proxy) serve(w http.ResponseWriter, req *http.Request) {
 		ErrorLog:  quiet,
 		ModifyResponse: func(resp *http.Response) error {
 			answered(resp.StatusCode, false)
+			if r.Verb == "watch" {
+				resp.Body = stallingBody{ReadCloser: resp.Body, wait: func() { p.awaitResume(ctx, r) }}
+			}
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
