@@ -34,7 +34,7 @@ func (c rolloutCluster) expectKept(ctx context.Context, machine *clusterv1.Machi
 		}
 		return m, err
 	}
-	Eventually(ctx, hooked).WithTimeout(rolloutTimeout).Should(matcher)
+	Eventually(ctx, hooked).Should(matcher)
 	Consistently(ctx, hooked).Should(matcher)
 }
 

@@ -74,6 +74,8 @@ var _ = Describe("A Machine whose node is out for maintenance", Label("machine",
 		It("outlasts a scale-down and the loss of its Node, until the maintenance ends", func(ctx context.Context) {
 			m := takeOut(ctx, "new-disks", v1alpha1.StageDrain, v1alpha1.MaintenanceDrained)
 			c.switchOff(ctx, node)
+			// The cluster autoscaler chooses this way. Left alone, a MachineSet takes an unreachable Machine only by chance.
+			c.annotate(ctx, "machine", machine.Name, clusterv1.DeleteMachineAnnotation+"=")
 			Expect(c.Scale(ctx, "a", 1)).To(Succeed())
 			c.expectKept(ctx, machine, heldFor(m.Name))
 			Eventually(ctx, c.report).Should(HaveField("Status.Holds", ContainElement(And(
