@@ -16,6 +16,7 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/test/lab"
+	"github.com/capi-drydock/drydock/test/lab/proxy"
 )
 
 var _ = Describe("A Machine whose node is out for maintenance", Label("machine", "maintenance"), func() {
@@ -136,12 +137,21 @@ var _ = Describe("A Machine whose node is out for maintenance", Label("machine",
 			Expect(recorder.Evictions("web")).To(HaveLen(1))
 		})
 
-		It("waits for another tool's maintenance, also without its Node and over a restart", func(ctx context.Context) {
+		It("waits for another tool's maintenance, also unobserved, without its Node and over a restart", func(ctx context.Context) {
 			medik8sTool.set(ctx, c.Cluster, `{spec: {nodeName: %s}, status: {phase: Succeeded}}`, node)
 			Eventually(ctx, c.MachineOf).WithArguments(node).Should(beKeptFromRemediation())
 			Expect(c.Scenario.Client.Delete(ctx, machine)).To(Succeed())
 			c.expectKept(ctx, machine, heldFor(medik8sTool.source()))
 
+			By("excluding it from draining while that maintenance cannot be seen")
+			lift := c.Proxy.Inject(proxy.Fault{Match: proxy.Match{UserAgent: "drydock"}, Drop: true})
+			defer lift()
+			Eventually(ctx, c.report).Should(haveCondition(v1alpha1.ObservedCondition, metav1.ConditionFalse))
+			c.annotate(ctx, "machine", machine.Name, clusterv1.ExcludeNodeDrainingAnnotation+"=")
+			c.expectKept(ctx, machine, heldFor(medik8sTool.source()))
+			lift()
+
+			By("deleting its Node while drydock is down")
 			c.whileDown(ctx, func() { must(c.Kubectl(ctx, "delete", "node", node)) })
 			c.expectKept(ctx, machine, heldFor(medik8sTool.source()))
 			expectReplacedOnce(ctx, func() { medik8sTool.end(ctx, c.Cluster) })
