@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -54,7 +55,10 @@ var _ = Describe("A pod that arrives late", Label("drain"), func() {
 			Consistently(ctx, fetch(site.Scenario.Client, impatient)).WithTimeout(timeout).Should(oneWaits, "a drain that has finished does not time out")
 
 			whileFrozen(site.Scenario.Drydock, func() {
-				site.deploy(ctx, lab.App{Name: "forced", MaxUnavailable: "0", On: []string{forced}}, lab.App{Name: "spared", MaxUnavailable: "0", On: []string{givenUp}})
+				// The replacement of the forced pod would block the next node.
+				fitsNowhere := func(t *corev1.PodTemplateSpec) { t.Spec.NodeSelector = map[string]string{"capacity": "none"} }
+				site.deploy(ctx, lab.App{Name: "forced", MaxUnavailable: "0", On: []string{forced}, Edit: fitsNowhere},
+					lab.App{Name: "spared", MaxUnavailable: "0", On: []string{givenUp}})
 				timesOut = time.Now().Add(timeout - time.Second)
 			})
 		})
