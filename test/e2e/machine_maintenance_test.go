@@ -189,9 +189,9 @@ var _ = Describe("A Machine whose node is out for maintenance", Label("machine",
 	Context("in an upgrade that the Cluster's override lets go", Ordered, ContinueOnFailure, func() {
 		var m *v1alpha1.NodeMaintenance
 		var operator pluginUser
-		expectSafeWayFirst := func(ctx context.Context, target, override string) {
+		expectSafeWayFirst := func(ctx context.Context, target, override, cost string) {
 			GinkgoHelper()
-			Eventually(ctx, operator.run).WithArguments(0, "why", target).Should(ContainSubstring(override))
+			Eventually(ctx, operator.run).WithArguments(0, "why", target).Should(pluginSays(override, cost))
 			advice := operator.run(ctx, 0, "why", target)
 			Expect(regexp.MustCompile(`kubectl drydock \w+ \S+`).FindString(advice)).To(Or(HaveSuffix("done "+node), HaveSuffix(" "+m.Name)), advice)
 		}
@@ -206,8 +206,8 @@ var _ = Describe("A Machine whose node is out for maintenance", Label("machine",
 			Eventually(ctx, c.Get).Should(beBlockedAt("BeforeClusterUpgrade"))
 		})
 
-		It("has why offer the safe way out before the override", func(ctx context.Context) {
-			expectSafeWayFirst(ctx, c.Name, "override cluster/"+c.Name)
+		It("has why offer the safe way out before the override, and say what that costs", func(ctx context.Context) {
+			expectSafeWayFirst(ctx, c.Name, "override cluster/"+c.Name, "cannot be taken back")
 		})
 
 		It("stays, and leaves its MachineSet in one write", func(ctx context.Context) {
@@ -232,9 +232,9 @@ var _ = Describe("A Machine whose node is out for maintenance", Label("machine",
 			Expect(first.Object).To(And(outOfSet...))
 		})
 
-		It("has why offer the safe way out before its own override", func(ctx context.Context) {
+		It("has why offer the safe way out before its own override, and say what that costs", func(ctx context.Context) {
 			Expect(fetch(c.Scenario.Client, machine)(ctx)).To(heldFor(m.Name))
-			expectSafeWayFirst(ctx, "machine/"+machine.Name, "override machine/"+machine.Name)
+			expectSafeWayFirst(ctx, "machine/"+machine.Name, "override machine/"+machine.Name, "the Machine is destroyed")
 		})
 
 		It("lets every group finish around it over a restart, and is replaced only once", func(ctx context.Context) {
