@@ -15,19 +15,19 @@ objects:
     clusters:
     - prod
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:37Z"
+    - lastTransitionTime: "2026-12-29T17:47:46Z"
       message: ""
       observedGeneration: 1
       reason: Valid
       status: "True"
       type: Valid
-    - lastTransitionTime: "2026-12-29T16:53:37Z"
+    - lastTransitionTime: "2026-12-29T17:47:46Z"
       message: ""
       observedGeneration: 1
       reason: Open
       status: "True"
       type: Open
-    - lastTransitionTime: "2026-12-29T16:53:54Z"
+    - lastTransitionTime: "2026-12-29T17:48:27Z"
       message: ""
       observedGeneration: 1
       reason: Registered
@@ -38,8 +38,8 @@ objects:
   kind: NodeMaintenance
   metadata:
     annotations:
-      drydock.dev/callbacks: '{"version":1,"for":"$(namespace)/firmware","owed":[{"id":"msg_eeba3441f173b1d5fe11ce9a","type":"node.drained","at":"2026-12-29T16:53:53Z","cluster":"prod","node":"$(drained-node)"},{"id":"msg_a6e5b1e282b73c64fe0538bb","type":"maintenance.drained","at":"2026-12-29T16:53:53Z","cluster":"prod","counts":{"selected":1,"drained":1,"gaveUp":0}}]}'
-      drydock.dev/record: '{"version":1,"selection":"4fc76ec393d3c769","cluster":"prod","startedAt":"2026-12-29T16:53:51Z","nodes":["$(drained-node)"],"drained":[0],"reported":1}'
+      drydock.dev/callbacks: '{"version":1,"for":"$(namespace)/firmware","owed":[{"id":"msg_2e22e291c4e300b6fb5a870c","type":"node.drained","at":"2026-12-29T17:48:33Z","cluster":"prod","node":"$(drained-node)"},{"id":"msg_35e270ac3176a85034f45cd8","type":"maintenance.drained","at":"2026-12-29T17:48:33Z","cluster":"prod","counts":{"selected":1,"drained":1,"gaveUp":0}}]}'
+      drydock.dev/record: '{"version":1,"selection":"4fc76ec393d3c769","cluster":"prod","startedAt":"2026-12-29T17:48:19Z","nodes":["$(drained-node)"],"drained":[0],"reported":1}'
     finalizers:
     - drydock.dev/maintenance
     name: firmware
@@ -60,37 +60,37 @@ objects:
     stage: Drain
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:53Z"
+    - lastTransitionTime: "2026-12-29T17:48:34Z"
       message: 1 of 1 node drained
       observedGeneration: 1
       reason: Drained
       status: "True"
       type: Drained
-    - lastTransitionTime: "2026-12-29T16:53:51Z"
+    - lastTransitionTime: "2026-12-29T17:48:20Z"
       message: ""
       observedGeneration: 1
       reason: NotBlocked
       status: "False"
       type: Blocked
-    - lastTransitionTime: "2026-12-29T16:53:51Z"
+    - lastTransitionTime: "2026-12-29T17:48:20Z"
       message: ""
       observedGeneration: 1
       reason: OnTime
       status: "False"
       type: Overdue
-    - lastTransitionTime: "2026-12-29T16:53:51Z"
+    - lastTransitionTime: "2026-12-29T17:48:20Z"
       message: ""
       observedGeneration: 1
       reason: NotPaused
       status: "False"
       type: Paused
-    - lastTransitionTime: "2026-12-29T16:53:54Z"
+    - lastTransitionTime: "2026-12-29T17:48:27Z"
       message: ""
       observedGeneration: 1
       reason: Registered
       status: "True"
       type: HooksRegistered
-    - lastTransitionTime: "2026-12-29T16:53:53Z"
+    - lastTransitionTime: "2026-12-29T17:48:34Z"
       message: 'Callback node.drained is not delivered yet: the receiver answered
         503'
       observedGeneration: 1
@@ -111,12 +111,12 @@ objects:
       phase: Drained
     observedGeneration: 1
     phase: Drained
-    startedAt: "2026-12-29T16:53:51Z"
+    startedAt: "2026-12-29T17:48:19Z"
 - apiVersion: drydock.dev/v1alpha1
   kind: NodeMaintenance
   metadata:
     annotations:
-      drydock.dev/record: '{"version":1,"selection":"e49bb8269891046c","cluster":"prod","startedAt":"2026-12-29T16:53:51Z","nodes":["$(surging-node)"]}'
+      drydock.dev/record: '{"version":1,"selection":"e49bb8269891046c","cluster":"prod","startedAt":"2026-12-29T17:48:20Z","nodes":["$(surging-node)"]}'
     finalizers:
     - drydock.dev/maintenance
     name: kernel
@@ -135,36 +135,36 @@ objects:
     stage: Drain
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:51Z"
+    - lastTransitionTime: "2026-12-29T17:48:21Z"
       message: 0 of 1 node drained, 1 draining
       observedGeneration: 1
       reason: Draining
       status: "False"
       type: Drained
-    - lastTransitionTime: "2026-12-29T16:53:57Z"
+    - lastTransitionTime: "2026-12-29T17:48:32Z"
       message: 'Node $(surging-node): pod $(apps)/solo-0: it is the only pod of Deployment
-        $(apps)/solo, and its replacement solo-first-wwz8k fits on no node: 0/26 nodes
-        are available: 14 node(s) didn''t match Pod''s node affinity/selector, 4 node(s)
-        had untolerated taint(s), 8 node(s) were unschedulable. no new claims to deallocate,
-        preemption: 0/26 nodes are available: 26 Preemption is not helpful for scheduling.;
+        $(apps)/solo, and its replacement solo-first-bfpmz fits on no node: 0/32 nodes
+        are available: 1 node(s) had untolerated taint(s), 11 node(s) were unschedulable,
+        20 node(s) didn''t match Pod''s node affinity/selector. no new claims to deallocate,
+        preemption: 0/32 nodes are available: 32 Preemption is not helpful for scheduling.;
         add capacity, or force this pod'
       observedGeneration: 1
       reason: DrainBlocked
       status: "True"
       type: Blocked
-    - lastTransitionTime: "2026-12-29T16:53:51Z"
+    - lastTransitionTime: "2026-12-29T17:48:21Z"
       message: ""
       observedGeneration: 1
       reason: OnTime
       status: "False"
       type: Overdue
-    - lastTransitionTime: "2026-12-29T16:53:51Z"
+    - lastTransitionTime: "2026-12-29T17:48:21Z"
       message: ""
       observedGeneration: 1
       reason: NotPaused
       status: "False"
       type: Paused
-    - lastTransitionTime: "2026-12-29T16:53:54Z"
+    - lastTransitionTime: "2026-12-29T17:48:29Z"
       message: ""
       observedGeneration: 1
       reason: Registered
@@ -183,28 +183,28 @@ objects:
     - blockers:
       - cause: ReplacementNotReady
         message: 'it is the only pod of Deployment $(apps)/solo, and its replacement
-          solo-first-wwz8k fits on no node: 0/26 nodes are available: 14 node(s) didn''t
-          match Pod''s node affinity/selector, 4 node(s) had untolerated taint(s),
-          8 node(s) were unschedulable. no new claims to deallocate, preemption: 0/26
-          nodes are available: 26 Preemption is not helpful for scheduling.'
+          solo-first-bfpmz fits on no node: 0/32 nodes are available: 1 node(s) had
+          untolerated taint(s), 11 node(s) were unschedulable, 20 node(s) didn''t
+          match Pod''s node affinity/selector. no new claims to deallocate, preemption:
+          0/32 nodes are available: 32 Preemption is not helpful for scheduling.'
         pod: $(apps)/solo-0
         remedy: add capacity, or force this pod
       message: 'pod $(apps)/solo-0: it is the only pod of Deployment $(apps)/solo,
-        and its replacement solo-first-wwz8k fits on no node: 0/26 nodes are available:
-        14 node(s) didn''t match Pod''s node affinity/selector, 4 node(s) had untolerated
-        taint(s), 8 node(s) were unschedulable. no new claims to deallocate, preemption:
-        0/26 nodes are available: 26 Preemption is not helpful for scheduling.; add
-        capacity, or force this pod'
+        and its replacement solo-first-bfpmz fits on no node: 0/32 nodes are available:
+        1 node(s) had untolerated taint(s), 11 node(s) were unschedulable, 20 node(s)
+        didn''t match Pod''s node affinity/selector. no new claims to deallocate,
+        preemption: 0/32 nodes are available: 32 Preemption is not helpful for scheduling.;
+        add capacity, or force this pod'
       name: $(surging-node)
       phase: Draining
     observedGeneration: 1
     phase: Draining
-    startedAt: "2026-12-29T16:53:51Z"
+    startedAt: "2026-12-29T17:48:20Z"
 - apiVersion: drydock.dev/v1alpha1
   kind: NodeMaintenance
   metadata:
     annotations:
-      drydock.dev/record: '{"version":1,"selection":"47ef73cee974d702","cluster":"prod","startedAt":"2026-12-29T16:53:51Z","nodes":["$(draining-node)","$(queued-node)"]}'
+      drydock.dev/record: '{"version":1,"selection":"47ef73cee974d702","cluster":"prod","startedAt":"2026-12-29T17:48:20Z","nodes":["$(draining-node)","$(queued-node)"]}'
     finalizers:
     - drydock.dev/maintenance
     name: rewire
@@ -225,13 +225,13 @@ objects:
     stage: Drain
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:51Z"
+    - lastTransitionTime: "2026-12-29T17:48:21Z"
       message: 0 of 2 nodes drained, 1 draining, 1 waiting
       observedGeneration: 1
       reason: Draining
       status: "False"
       type: Drained
-    - lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastTransitionTime: "2026-12-29T17:48:33Z"
       message: 'Node $(draining-node): pod $(apps)/db-0: PodDisruptionBudget $(apps)/db
         can never allow a disruption (1 of 1 healthy, minAvailable 1); add a replica
         or relax the budget | pod $(apps)/notes-0: PodDisruptionBudget $(apps)/notes
@@ -243,19 +243,19 @@ objects:
       reason: DrainBlocked
       status: "True"
       type: Blocked
-    - lastTransitionTime: "2026-12-29T16:53:51Z"
+    - lastTransitionTime: "2026-12-29T17:48:21Z"
       message: ""
       observedGeneration: 1
       reason: OnTime
       status: "False"
       type: Overdue
-    - lastTransitionTime: "2026-12-29T16:53:51Z"
+    - lastTransitionTime: "2026-12-29T17:48:21Z"
       message: ""
       observedGeneration: 1
       reason: NotPaused
       status: "False"
       type: Paused
-    - lastTransitionTime: "2026-12-29T16:53:54Z"
+    - lastTransitionTime: "2026-12-29T17:48:27Z"
       message: ""
       observedGeneration: 1
       reason: Registered
@@ -303,7 +303,7 @@ objects:
       phase: Pending
     observedGeneration: 1
     phase: Draining
-    startedAt: "2026-12-29T16:53:51Z"
+    startedAt: "2026-12-29T17:48:20Z"
 - apiVersion: drydock.dev/v1alpha1
   kind: NodeDrain
   metadata:
@@ -324,17 +324,17 @@ objects:
     - action: Drain
       kind: NodeMaintenance
       name: firmware
-      queuedAt: "2026-12-29T16:53:51Z"
-      startedAt: "2026-12-29T16:53:52Z"
+      queuedAt: "2026-12-29T17:48:19Z"
+      startedAt: "2026-12-29T17:48:30Z"
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastTransitionTime: "2026-12-29T17:48:31Z"
       message: Node $(drained-node) is empty
       observedGeneration: 1
       reason: Drained
       status: "True"
       type: Drained
-    - lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastTransitionTime: "2026-12-29T17:48:22Z"
       message: ""
       observedGeneration: 1
       reason: NotBlocked
@@ -371,8 +371,8 @@ objects:
         loadBalancerDelay: 1s
       kind: NodeMaintenance
       name: rewire
-      queuedAt: "2026-12-29T16:53:51Z"
-      startedAt: "2026-12-29T16:53:52Z"
+      queuedAt: "2026-12-29T17:48:20Z"
+      startedAt: "2026-12-29T17:48:30Z"
   status:
     blockers:
     - cause: BudgetNeverAllows
@@ -391,7 +391,7 @@ objects:
       pod: $(apps)/scratch-0
       remedy: 'add a replica or relax the budget, or drain with singleReplicas: Surge'
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastTransitionTime: "2026-12-29T17:48:22Z"
       message: 'Node $(draining-node) is being drained: pod $(apps)/db-0: PodDisruptionBudget
         $(apps)/db can never allow a disruption (1 of 1 healthy, minAvailable 1);
         add a replica or relax the budget | pod $(apps)/notes-0: PodDisruptionBudget
@@ -403,7 +403,7 @@ objects:
       reason: Draining
       status: "False"
       type: Drained
-    - lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastTransitionTime: "2026-12-29T17:48:31Z"
       message: 'pod $(apps)/db-0: PodDisruptionBudget $(apps)/db can never allow a
         disruption (1 of 1 healthy, minAvailable 1); add a replica or relax the budget
         | pod $(apps)/notes-0: PodDisruptionBudget $(apps)/notes can never allow a
@@ -444,17 +444,17 @@ objects:
         loadBalancerDelay: 1s
       kind: NodeMaintenance
       name: rewire
-      queuedAt: "2026-12-29T16:53:51Z"
+      queuedAt: "2026-12-29T17:48:20Z"
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastTransitionTime: "2026-12-29T17:48:22Z"
       message: 'Node $(queued-node) waits for its turn: NodeMaintenance rewire has
         no room under maxDraining 1; it goes when another drain ends'
       observedGeneration: 1
       reason: Pending
       status: "False"
       type: Drained
-    - lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastTransitionTime: "2026-12-29T17:48:22Z"
       message: ""
       observedGeneration: 1
       reason: NotBlocked
@@ -490,38 +490,37 @@ objects:
         singleReplicas: Surge
       kind: NodeMaintenance
       name: kernel
-      queuedAt: "2026-12-29T16:53:51Z"
-      startedAt: "2026-12-29T16:53:52Z"
+      queuedAt: "2026-12-29T17:48:20Z"
+      startedAt: "2026-12-29T17:48:26Z"
   status:
     blockers:
     - cause: ReplacementNotReady
       message: 'it is the only pod of Deployment $(apps)/solo, and its replacement
-        solo-first-wwz8k fits on no node: 0/26 nodes are available: 14 node(s) didn''t
-        match Pod''s node affinity/selector, 4 node(s) had untolerated taint(s), 8
-        node(s) were unschedulable. no new claims to deallocate, preemption: 0/26
-        nodes are available: 26 Preemption is not helpful for scheduling.'
+        solo-first-bfpmz fits on no node: 0/32 nodes are available: 1 node(s) had
+        untolerated taint(s), 12 node(s) were unschedulable, 19 node(s) didn''t match
+        Pod''s node affinity/selector. no new claims to deallocate, preemption: 0/32
+        nodes are available: 32 Preemption is not helpful for scheduling.'
       pod: $(apps)/solo-0
       remedy: add capacity, or force this pod
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastTransitionTime: "2026-12-29T17:48:27Z"
       message: 'Node $(surging-node) is being drained: pod $(apps)/solo-0: it is the
-        only pod of Deployment $(apps)/solo, and its replacement solo-first-wwz8k
-        fits on no node: 0/26 nodes are available: 14 node(s) didn''t match Pod''s
-        node affinity/selector, 4 node(s) had untolerated taint(s), 8 node(s) were
-        unschedulable. no new claims to deallocate, preemption: 0/26 nodes are available:
-        26 Preemption is not helpful for scheduling.; add capacity, or force this
-        pod'
+        only pod of Deployment $(apps)/solo, and its replacement solo-first-bfpmz
+        fits on no node: 0/32 nodes are available: 1 node(s) had untolerated taint(s),
+        12 node(s) were unschedulable, 19 node(s) didn''t match Pod''s node affinity/selector.
+        no new claims to deallocate, preemption: 0/32 nodes are available: 32 Preemption
+        is not helpful for scheduling.; add capacity, or force this pod'
       observedGeneration: 1
       reason: Draining
       status: "False"
       type: Drained
-    - lastTransitionTime: "2026-12-29T16:53:57Z"
+    - lastTransitionTime: "2026-12-29T17:48:32Z"
       message: 'pod $(apps)/solo-0: it is the only pod of Deployment $(apps)/solo,
-        and its replacement solo-first-wwz8k fits on no node: 0/26 nodes are available:
-        14 node(s) didn''t match Pod''s node affinity/selector, 4 node(s) had untolerated
-        taint(s), 8 node(s) were unschedulable. no new claims to deallocate, preemption:
-        0/26 nodes are available: 26 Preemption is not helpful for scheduling.; add
-        capacity, or force this pod'
+        and its replacement solo-first-bfpmz fits on no node: 0/32 nodes are available:
+        1 node(s) had untolerated taint(s), 12 node(s) were unschedulable, 19 node(s)
+        didn''t match Pod''s node affinity/selector. no new claims to deallocate,
+        preemption: 0/32 nodes are available: 32 Preemption is not helpful for scheduling.;
+        add capacity, or force this pod'
       observedGeneration: 1
       reason: ReplacementNotReady
       status: "True"
@@ -557,32 +556,32 @@ objects:
       nodes: 2
       source: nodemaintenances.drydock.dev
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:39Z"
+    - lastTransitionTime: "2026-12-29T17:47:49Z"
       message: ""
       observedGeneration: 1
       reason: Observed
       status: "True"
       type: Observed
-    - lastTransitionTime: "2026-12-29T16:53:51Z"
+    - lastTransitionTime: "2026-12-29T17:48:19Z"
       message: 4 of 7 machines under maintenance, 1 drained, 0 planned
       observedGeneration: 1
       reason: SomeMachines
       status: "True"
       type: UnderMaintenance
-    - lastTransitionTime: "2026-12-29T16:53:40Z"
+    - lastTransitionTime: "2026-12-29T17:47:53Z"
       message: NodeMaintenance firmware, NodeMaintenance kernel, NodeMaintenance rewire
         are active; the Cluster has the annotation drydock.dev/hold (audit)
       observedGeneration: 1
       reason: Maintenance
       status: "True"
       type: RolloutHeld
-    - lastTransitionTime: "2026-12-29T16:53:49Z"
+    - lastTransitionTime: "2026-12-29T17:48:10Z"
       message: ""
       observedGeneration: 1
       reason: None
       status: "False"
       type: RolloutWaiting
-    - lastTransitionTime: "2026-12-29T16:53:39Z"
+    - lastTransitionTime: "2026-12-29T17:47:48Z"
       message: ""
       observedGeneration: 1
       reason: NotBlocked
@@ -623,21 +622,21 @@ objects:
       waiting: 0
     - drained: 0
       kind: MachineSet
-      name: $(new-set)
-      planned: 0
-      protection: Full
-      replicas: 1
-      underMaintenance: 0
-      waiting: 0
-    - drained: 0
-      kind: MachineSet
       name: $(outdated-set)
       planned: 0
       protection: Full
       replicas: 0
       underMaintenance: 0
       waiting: 1
-    observedBy: $(manager)
+    - drained: 0
+      kind: MachineSet
+      name: $(new-set)
+      planned: 0
+      protection: Full
+      replicas: 1
+      underMaintenance: 0
+      waiting: 0
+    observedBy: vm-kzb6zwx5_0
     observedGeneration: 1
     policies:
     - rules
@@ -651,14 +650,14 @@ objects:
     namespace: $(namespace)
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:40Z"
+    - lastTransitionTime: "2026-12-29T17:47:54Z"
       message: NodeMaintenance firmware, NodeMaintenance kernel, NodeMaintenance rewire
         are active; the Cluster has the annotation drydock.dev/hold (audit)
       observedGeneration: 1
       reason: Maintenance
       status: "True"
       type: drydock.dev/RolloutHeld
-    - lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastTransitionTime: "2026-12-29T17:48:31Z"
       message: 4 of 7 machines under maintenance, 1 drained, 0 planned
       observedGeneration: 1
       reason: SomeMachines
@@ -671,7 +670,7 @@ objects:
     namespace: $(namespace)
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastTransitionTime: "2026-12-29T17:48:24Z"
       message: 4 of 5 machines under maintenance, 1 drained, 0 planned
       observedGeneration: 1
       reason: SomeMachines
@@ -684,7 +683,7 @@ objects:
     namespace: $(namespace)
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:39Z"
+    - lastTransitionTime: "2026-12-29T17:47:51Z"
       message: ""
       observedGeneration: 2
       reason: None
@@ -697,7 +696,7 @@ objects:
     namespace: $(namespace)
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastTransitionTime: "2026-12-29T17:48:25Z"
       message: 4 of 5 machines under maintenance, 1 drained, 0 planned
       observedGeneration: 1
       reason: SomeMachines
@@ -706,52 +705,29 @@ objects:
 - apiVersion: cluster.x-k8s.io/v1beta2
   kind: MachineSet
   metadata:
-    name: $(new-set)
-    namespace: $(namespace)
-  status:
-    conditions:
-    - lastTransitionTime: "2026-12-29T16:53:42Z"
-      message: ""
-      observedGeneration: 1
-      reason: None
-      status: "False"
-      type: drydock.dev/UnderMaintenance
-- apiVersion: cluster.x-k8s.io/v1beta2
-  kind: MachineSet
-  metadata:
     name: $(outdated-set)
     namespace: $(namespace)
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:40Z"
+    - lastTransitionTime: "2026-12-29T17:47:52Z"
       message: ""
       observedGeneration: 2
       reason: None
       status: "False"
       type: drydock.dev/UnderMaintenance
 - apiVersion: cluster.x-k8s.io/v1beta2
-  kind: Machine
+  kind: MachineSet
   metadata:
-    annotations:
-      cluster.x-k8s.io/skip-remediation: drydock
-      pre-drain.delete.hook.machine.cluster.x-k8s.io/drydock: drydock
-      pre-terminate.delete.hook.machine.cluster.x-k8s.io/drydock: drydock
-    name: $(surging-machine)
+    name: $(new-set)
     namespace: $(namespace)
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:51Z"
-      message: wanted by NodeMaintenance kernel
-      observedGeneration: 3
-      reason: Draining
-      status: "True"
-      type: drydock.dev/UnderMaintenance
-    - lastTransitionTime: "2026-12-29T16:53:39Z"
+    - lastTransitionTime: "2026-12-29T17:47:59Z"
       message: ""
-      observedGeneration: 3
-      reason: Ready
-      status: "True"
-      type: drydock.dev/NodeOperational
+      observedGeneration: 1
+      reason: None
+      status: "False"
+      type: drydock.dev/UnderMaintenance
 - apiVersion: cluster.x-k8s.io/v1beta2
   kind: Machine
   metadata:
@@ -762,13 +738,13 @@ objects:
     namespace: $(namespace)
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:39Z"
+    - lastTransitionTime: "2026-12-29T17:47:49Z"
       message: ""
       observedGeneration: 3
       reason: None
       status: "False"
       type: drydock.dev/UnderMaintenance
-    - lastTransitionTime: "2026-12-29T16:53:39Z"
+    - lastTransitionTime: "2026-12-29T17:47:49Z"
       message: ""
       observedGeneration: 3
       reason: Ready
@@ -785,13 +761,36 @@ objects:
     namespace: $(namespace)
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:51Z"
+    - lastTransitionTime: "2026-12-29T17:48:22Z"
       message: wanted by NodeMaintenance firmware
       observedGeneration: 3
       reason: Drained
       status: "True"
       type: drydock.dev/UnderMaintenance
-    - lastTransitionTime: "2026-12-29T16:53:39Z"
+    - lastTransitionTime: "2026-12-29T17:47:49Z"
+      message: ""
+      observedGeneration: 3
+      reason: Ready
+      status: "True"
+      type: drydock.dev/NodeOperational
+- apiVersion: cluster.x-k8s.io/v1beta2
+  kind: Machine
+  metadata:
+    annotations:
+      cluster.x-k8s.io/skip-remediation: drydock
+      pre-drain.delete.hook.machine.cluster.x-k8s.io/drydock: drydock
+      pre-terminate.delete.hook.machine.cluster.x-k8s.io/drydock: drydock
+    name: $(surging-machine)
+    namespace: $(namespace)
+  status:
+    conditions:
+    - lastTransitionTime: "2026-12-29T17:48:28Z"
+      message: wanted by NodeMaintenance kernel
+      observedGeneration: 3
+      reason: Draining
+      status: "True"
+      type: drydock.dev/UnderMaintenance
+    - lastTransitionTime: "2026-12-29T17:47:49Z"
       message: ""
       observedGeneration: 3
       reason: Ready
@@ -808,13 +807,13 @@ objects:
     namespace: $(namespace)
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:51Z"
+    - lastTransitionTime: "2026-12-29T17:48:22Z"
       message: wanted by NodeMaintenance rewire
       observedGeneration: 3
       reason: Draining
       status: "True"
       type: drydock.dev/UnderMaintenance
-    - lastTransitionTime: "2026-12-29T16:53:39Z"
+    - lastTransitionTime: "2026-12-29T17:47:49Z"
       message: ""
       observedGeneration: 3
       reason: Ready
@@ -830,40 +829,18 @@ objects:
     namespace: $(namespace)
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:51Z"
+    - lastTransitionTime: "2026-12-29T17:48:22Z"
       message: wanted by NodeMaintenance rewire
       observedGeneration: 3
       reason: Pending
       status: "True"
       type: drydock.dev/UnderMaintenance
-    - lastTransitionTime: "2026-12-29T16:53:39Z"
+    - lastTransitionTime: "2026-12-29T17:47:49Z"
       message: ""
       observedGeneration: 3
       reason: Ready
       status: "True"
       type: drydock.dev/NodeOperational
-- apiVersion: cluster.x-k8s.io/v1beta2
-  kind: Machine
-  metadata:
-    annotations:
-      pre-drain.delete.hook.machine.cluster.x-k8s.io/drydock: drydock
-      pre-terminate.delete.hook.machine.cluster.x-k8s.io/drydock: drydock
-    name: $(new-machine)
-    namespace: $(namespace)
-  status:
-    conditions:
-    - lastTransitionTime: "2026-12-29T16:53:49Z"
-      message: ""
-      observedGeneration: 3
-      reason: Ready
-      status: "True"
-      type: drydock.dev/NodeOperational
-    - lastTransitionTime: "2026-12-29T16:53:45Z"
-      message: ""
-      observedGeneration: 3
-      reason: None
-      status: "False"
-      type: drydock.dev/UnderMaintenance
 - apiVersion: cluster.x-k8s.io/v1beta2
   kind: Machine
   metadata:
@@ -874,7 +851,7 @@ objects:
     namespace: $(namespace)
   status:
     conditions:
-    - lastTransitionTime: "2026-12-29T16:53:50Z"
+    - lastTransitionTime: "2026-12-29T17:48:17Z"
       message: 'the rollout is held: NodeMaintenance firmware, NodeMaintenance kernel,
         NodeMaintenance rewire are active; the Cluster has the annotation drydock.dev/hold
         (audit); drydock.dev/skip-hold-until on the Machine lets it go'
@@ -882,22 +859,44 @@ objects:
       reason: Held
       status: "False"
       type: drydock.dev/Drained
-    - lastTransitionTime: "2026-12-29T16:53:39Z"
+    - lastTransitionTime: "2026-12-29T17:47:49Z"
       message: ""
       observedGeneration: 4
       reason: Ready
       status: "True"
       type: drydock.dev/NodeOperational
-    - lastTransitionTime: "2026-12-29T16:53:50Z"
+    - lastTransitionTime: "2026-12-29T17:48:17Z"
       message: NodeMaintenance firmware, NodeMaintenance kernel, NodeMaintenance rewire
         are active; the Cluster has the annotation drydock.dev/hold (audit)
       observedGeneration: 4
       reason: Maintenance
       status: "True"
       type: drydock.dev/RolloutHeld
-    - lastTransitionTime: "2026-12-29T16:53:39Z"
+    - lastTransitionTime: "2026-12-29T17:47:49Z"
       message: ""
       observedGeneration: 4
+      reason: None
+      status: "False"
+      type: drydock.dev/UnderMaintenance
+- apiVersion: cluster.x-k8s.io/v1beta2
+  kind: Machine
+  metadata:
+    annotations:
+      pre-drain.delete.hook.machine.cluster.x-k8s.io/drydock: drydock
+      pre-terminate.delete.hook.machine.cluster.x-k8s.io/drydock: drydock
+    name: $(new-machine)
+    namespace: $(namespace)
+  status:
+    conditions:
+    - lastTransitionTime: "2026-12-29T17:48:10Z"
+      message: ""
+      observedGeneration: 3
+      reason: Ready
+      status: "True"
+      type: drydock.dev/NodeOperational
+    - lastTransitionTime: "2026-12-29T17:48:05Z"
+      message: ""
+      observedGeneration: 3
       reason: None
       status: "False"
       type: drydock.dev/UnderMaintenance
@@ -906,7 +905,7 @@ objects:
   metadata:
     annotations:
       cluster-autoscaler.kubernetes.io/scale-down-disabled: "true"
-      drydock.dev/marks: '{"version":1,"action":"Drain","startedAt":"2026-12-29T16:53:52Z","cordon":true,"shield":{}}'
+      drydock.dev/marks: '{"version":1,"action":"Drain","startedAt":"2026-12-29T17:48:30Z","cordon":true,"shield":{}}'
     labels:
       node.kubernetes.io/exclude-from-external-load-balancers: null
     name: $(drained-node)
@@ -914,24 +913,24 @@ objects:
     taints:
     - effect: NoSchedule
       key: node.kubernetes.io/unschedulable
-      timeAdded: "2026-12-29T16:53:52Z"
+      timeAdded: "2026-12-29T17:48:31Z"
     unschedulable: true
   status:
     conditions:
-    - lastHeartbeatTime: "2026-12-29T16:53:52Z"
-      lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastHeartbeatTime: "2026-12-29T17:48:31Z"
+      lastTransitionTime: "2026-12-29T17:48:31Z"
       message: The node is out of service for NodeMaintenance firmware
       reason: DrydockMaintenance
       status: "True"
       type: MaintenanceInProgress
-    - lastHeartbeatTime: "2026-12-29T16:53:52Z"
-      lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastHeartbeatTime: "2026-12-29T17:48:32Z"
+      lastTransitionTime: "2026-12-29T17:48:32Z"
       message: The drain is for NodeMaintenance firmware
       reason: DrydockMaintenance
       status: "False"
       type: DrainInProgress
-    - lastHeartbeatTime: "2026-12-29T16:53:52Z"
-      lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastHeartbeatTime: "2026-12-29T17:48:32Z"
+      lastTransitionTime: "2026-12-29T17:48:32Z"
       message: The drain is for NodeMaintenance firmware
       reason: DrydockMaintenance
       status: "True"
@@ -941,7 +940,7 @@ objects:
   metadata:
     annotations:
       cluster-autoscaler.kubernetes.io/scale-down-disabled: "true"
-      drydock.dev/marks: '{"version":1,"action":"Drain","startedAt":"2026-12-29T16:53:52Z","cordon":true,"shield":{},"exclusion":{},"excludedAt":"2026-12-29T16:53:53Z"}'
+      drydock.dev/marks: '{"version":1,"action":"Drain","startedAt":"2026-12-29T17:48:30Z","cordon":true,"shield":{},"exclusion":{},"excludedAt":"2026-12-29T17:48:32Z"}'
     labels:
       node.kubernetes.io/exclude-from-external-load-balancers: "true"
     name: $(draining-node)
@@ -949,24 +948,24 @@ objects:
     taints:
     - effect: NoSchedule
       key: node.kubernetes.io/unschedulable
-      timeAdded: "2026-12-29T16:53:52Z"
+      timeAdded: "2026-12-29T17:48:31Z"
     unschedulable: true
   status:
     conditions:
-    - lastHeartbeatTime: "2026-12-29T16:53:52Z"
-      lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastHeartbeatTime: "2026-12-29T17:48:31Z"
+      lastTransitionTime: "2026-12-29T17:48:31Z"
       message: The node is out of service for NodeMaintenance rewire
       reason: DrydockMaintenance
       status: "True"
       type: MaintenanceInProgress
-    - lastHeartbeatTime: "2026-12-29T16:53:52Z"
-      lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastHeartbeatTime: "2026-12-29T17:48:31Z"
+      lastTransitionTime: "2026-12-29T17:48:31Z"
       message: The drain is for NodeMaintenance rewire
       reason: DrydockMaintenance
       status: "True"
       type: DrainInProgress
-    - lastHeartbeatTime: "2026-12-29T16:53:52Z"
-      lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastHeartbeatTime: "2026-12-29T17:48:31Z"
+      lastTransitionTime: "2026-12-29T17:48:31Z"
       message: The drain is for NodeMaintenance rewire
       reason: DrydockMaintenance
       status: "False"
@@ -984,8 +983,8 @@ objects:
     unschedulable: null
   status:
     conditions:
-    - lastHeartbeatTime: "2026-12-29T16:53:52Z"
-      lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastHeartbeatTime: "2026-12-29T17:48:22Z"
+      lastTransitionTime: "2026-12-29T17:48:22Z"
       message: The node waits for its turn in NodeMaintenance rewire
       reason: DrydockMaintenance
       status: "True"
@@ -995,7 +994,7 @@ objects:
   metadata:
     annotations:
       cluster-autoscaler.kubernetes.io/scale-down-disabled: "true"
-      drydock.dev/marks: '{"version":1,"action":"Drain","startedAt":"2026-12-29T16:53:52Z","cordon":true,"surge":true,"shield":{}}'
+      drydock.dev/marks: '{"version":1,"action":"Drain","startedAt":"2026-12-29T17:48:26Z","cordon":true,"surge":true,"shield":{}}'
     labels:
       node.kubernetes.io/exclude-from-external-load-balancers: null
     name: $(surging-node)
@@ -1003,24 +1002,24 @@ objects:
     taints:
     - effect: NoSchedule
       key: node.kubernetes.io/unschedulable
-      timeAdded: "2026-12-29T16:53:52Z"
+      timeAdded: "2026-12-29T17:48:27Z"
     unschedulable: true
   status:
     conditions:
-    - lastHeartbeatTime: "2026-12-29T16:53:52Z"
-      lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastHeartbeatTime: "2026-12-29T17:48:27Z"
+      lastTransitionTime: "2026-12-29T17:48:27Z"
       message: The node is out of service for NodeMaintenance kernel
       reason: DrydockMaintenance
       status: "True"
       type: MaintenanceInProgress
-    - lastHeartbeatTime: "2026-12-29T16:53:52Z"
-      lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastHeartbeatTime: "2026-12-29T17:48:27Z"
+      lastTransitionTime: "2026-12-29T17:48:27Z"
       message: The drain is for NodeMaintenance kernel
       reason: DrydockMaintenance
       status: "True"
       type: DrainInProgress
-    - lastHeartbeatTime: "2026-12-29T16:53:52Z"
-      lastTransitionTime: "2026-12-29T16:53:52Z"
+    - lastHeartbeatTime: "2026-12-29T17:48:27Z"
+      lastTransitionTime: "2026-12-29T17:48:27Z"
       message: The drain is for NodeMaintenance kernel
       reason: DrydockMaintenance
       status: "False"
@@ -1042,10 +1041,10 @@ objects:
   kind: Pod
   metadata:
     annotations:
-      drydock.dev/surge: '{"version":1,"podTemplateHash":"first","replicaSet":"solo-first","replicaSetUID":"$(replicaset-uid)","deployment":"solo","deploymentUID":"$(deployment-uid)","since":"2026-12-29T16:53:52Z"}'
+      drydock.dev/surge: '{"version":1,"podTemplateHash":"first","replicaSet":"solo-first","replicaSetUID":"$(replicaset-uid)","deployment":"solo","deploymentUID":"$(deployment-uid)","since":"2026-12-29T17:48:27Z"}'
     labels:
       pod-template-hash: null
     name: solo-0
     namespace: $(apps)
     ownerReferences: null
-stoppedAt: "2026-12-29T16:54:01Z"
+stoppedAt: "2026-12-29T17:48:47Z"
