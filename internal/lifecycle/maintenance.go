@@ -12,8 +12,8 @@ type MaintenanceNode struct {
 	Stage       v1alpha1.Stage
 	// Drain is the node's NodeDrain, or nil.
 	Drain *v1alpha1.NodeDrain
-	// Missing is whether there is no such Node.
-	Missing bool
+	// Missing is whether there is no such Node, and Unreachable whether its kubelet has stopped reporting.
+	Missing, Unreachable bool
 	// Done, GaveUp and WasDrained are what the maintenance's record says of it.
 	Done, GaveUp, WasDrained bool
 }

@@ -43,14 +43,15 @@ func Deadlines(d *v1alpha1.NodeDrain, now time.Time) drain.Deadlines {
 	return out
 }
 
-// GiveUpAt returns when a maintenance that began at since gives up on a NodeDrain's node, or zero. Its
-// record is the one place where that is decided: the node comes back because the record no longer wants it.
-func GiveUpAt(d *v1alpha1.NodeDrain, maintenance string, since, now time.Time) time.Time {
-	r := d.Spec.Request(v1alpha1.RequestNodeMaintenance, maintenance)
-	if r == nil || OnTimeout(r) != v1alpha1.TimeoutGiveUp || reported(d) == Out {
+// GiveUpAt returns when the maintenance, which began at since, gives up on the node, or zero. Its record is the
+// one place where that is decided: the node comes back because the record no longer wants it.
+func (n MaintenanceNode) GiveUpAt(since, now time.Time) time.Time {
+	r := n.Request()
+	// One that was drained and is unreachable has been switched off, and must not lose its shields meanwhile.
+	if r == nil || n.Stage != v1alpha1.StageDrain || OnTimeout(r) != v1alpha1.TimeoutGiveUp || reported(n.Drain) == Out || n.WasDrained && n.Unreachable {
 		return time.Time{}
 	}
-	at, timeout := deadline(r, &d.Status, now)
+	at, timeout := deadline(r, &n.Drain.Status, now)
 	if at.IsZero() {
 		return at
 	}

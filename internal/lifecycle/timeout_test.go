@@ -17,6 +17,10 @@ func timed(start time.Duration, timeout v1alpha1.Duration, then v1alpha1.Timeout
 	return r
 }
 
+func nodeOf(d *v1alpha1.NodeDrain) MaintenanceNode {
+	return MaintenanceNode{Maintenance: "m", Stage: v1alpha1.StageDrain, Drain: d}
+}
+
 func TestNothingIsForcedOrStoppedUntilAllAgree(t *testing.T) {
 	type requests = []v1alpha1.DrainRequest
 	machine := timed(0, "1m", "GiveUp")
@@ -58,19 +62,27 @@ func TestATimeoutBelongsToOneAttempt(t *testing.T) {
 		d := stored([]v1alpha1.DrainRequest{timed(-time.Hour, "1m", "Force")}, tc.phase)
 		d.Status.Conditions = tc.conditions
 		g.Expect(Deadlines(d, now).ForceAt).To(Equal(want), name)
-		g.Expect(GiveUpAt(d, "m", time.Time{}, now)).To(BeZero(), name)
+		g.Expect(nodeOf(d).GiveUpAt(time.Time{}, now)).To(BeZero(), name)
 
 		d.Spec.Requests[0].Drain.OnTimeout = v1alpha1.TimeoutGiveUp
 		g.Expect(Deadlines(d, now).StopAt).To(Equal(want), name)
 		if tc.phase == v1alpha1.NodeDrained {
 			want = time.Time{}
 		}
-		g.Expect(GiveUpAt(d, "m", time.Time{}, now)).To(Equal(want), name)
+		g.Expect(nodeOf(d).GiveUpAt(time.Time{}, now)).To(Equal(want), name)
 	}
 }
 
 func TestAMaintenanceThatBeginsAgainDoesNotInheritATimeout(t *testing.T) {
 	d := stored([]v1alpha1.DrainRequest{timed(-time.Hour, "1m", "GiveUp")}, "Draining")
 	d.Status.Conditions = []metav1.Condition{{Type: v1alpha1.DrainedCondition, Status: metav1.ConditionFalse, LastTransitionTime: *ago(time.Hour)}}
-	NewWithT(t).Expect(GiveUpAt(d, "m", now, now)).To(Equal(now.Add(61 * time.Second)))
+	NewWithT(t).Expect(nodeOf(d).GiveUpAt(now, now)).To(Equal(now.Add(61 * time.Second)))
+}
+
+func TestANodeThatHasBeenSwitchedOffIsNotGivenUp(t *testing.T) {
+	n := nodeOf(stored([]v1alpha1.DrainRequest{timed(-time.Hour, "1m", "GiveUp")}, "Draining"))
+	for _, tc := range []struct{ wasDrained, unreachable, givesUp bool }{{false, true, true}, {true, false, true}, {true, true, false}} {
+		n.WasDrained, n.Unreachable = tc.wasDrained, tc.unreachable
+		NewWithT(t).Expect(!n.GiveUpAt(time.Time{}, now).IsZero()).To(Equal(tc.givesUp), "%+v", tc)
+	}
 }

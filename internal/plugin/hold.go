@@ -96,6 +96,10 @@ func newOverride(s *session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "override [cluster/|maintenance/|machine/]NAME --for DURATION",
 		Short: "Lift the holds on something for a while; budgets still apply",
+		Long: `Lift the holds on something for a while. Budgets still apply.
+
+A deleted Machine whose node is out for maintenance stays in spite of its Cluster's override. Its own override
+has it destroyed, whatever work is being done on it.`,
 		Example: `  kubectl drydock override prod --for 2h
   kubectl drydock override maintenance/rewire --for 30m
   kubectl drydock override prod --for 0`,

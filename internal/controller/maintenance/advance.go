@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/drain"
 	"github.com/capi-drydock/drydock/internal/drain/dryrun"
-	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/text"
 )
@@ -71,8 +71,8 @@ func (s *step) track(v view) {
 	}
 	wasDrained, unseen := sets.New(rec.Drained...), sets.New(rec.Unseen...)
 	for _, node := range rec.Wanted() {
-		drain := v.drains[node]
-		if drain == nil {
+		d := v.drains[node]
+		if d == nil {
 			continue
 		}
 		exists := v.nodes != nil && v.nodes.Node(node) != nil
@@ -82,7 +82,7 @@ func (s *step) track(v view) {
 			rec.Drained = append(rec.Drained, node)
 			s.happen(v, rec, state.CallbackNodeDrained, node)
 		}
-		if slices.Contains(text.Split(drain.Annotations[v1alpha1.DoneAnnotation]), v.m.Name) {
+		if slices.Contains(text.Split(d.Annotations[v1alpha1.DoneAnnotation]), v.m.Name) {
 			rec.Done = append(rec.Done, node)
 			s.handedBack = s.handedBack || slices.Contains(rec.Drained, node)
 		} else if at := giveUpAt(v, rec, node); exists && !at.IsZero() && !v.now.Before(at) {
@@ -98,10 +98,13 @@ func (s *step) track(v view) {
 
 // giveUpAt returns when a node's drain is given up, or the zero time.
 func giveUpAt(v view, rec *state.Record, node string) time.Time {
-	if v.drains[node] == nil || v.m.Spec.Stage != v1alpha1.StageDrain {
+	if v.drains[node] == nil {
 		return time.Time{}
 	}
-	return lifecycle.GiveUpAt(v.drains[node], v.m.Name, rec.StartedAt.Time, v.now)
+	n := v.node(node)
+	n.WasDrained = slices.Contains(rec.Drained, node)
+	n.Unreachable = v.nodes != nil && v.nodes.Node(node) != nil && drain.IsUnreachable(v.nodes.Node(node))
+	return n.GiveUpAt(rec.StartedAt.Time, v.now)
 }
 
 func (s *step) end(v view, rec *state.Record) {

@@ -25,7 +25,7 @@ type entry struct {
 }
 
 // view is what is known of one API. With a fault, its entries are the last that were seen, so that
-// their nodes keep their shields and their place in the budgets.
+// their nodes keep their shields and their slots in the budgets.
 type view struct {
 	api     string
 	entries []*entry
