@@ -29,7 +29,7 @@ func TestANodesPhaseInOneMaintenance(t *testing.T) {
 	}{
 		"no NodeDrain yet":             {MaintenanceNode{}, "Pending", false},
 		"queued":                       {MaintenanceNode{Drain: at("Wait", "Pending")}, "Pending", false},
-		"drained for another":          {MaintenanceNode{Drain: stored(byMachine("Drain", ""), "Drained")}, "Pending", false},
+		"drained for another":          {MaintenanceNode{Drain: stored(byMachine(""), "Drained")}, "Pending", false},
 		"to be cordoned":               {MaintenanceNode{Drain: at("Cordon", "Pending")}, "Pending", false},
 		"cordoned":                     {MaintenanceNode{Drain: at("Cordon", "Cordoned")}, "Cordoned", false},
 		"taken back to Cordon":         {MaintenanceNode{Drain: at("Drain", "Drained"), Stage: "Cordon", WasDrained: true}, "Cordoned", false},
@@ -43,7 +43,7 @@ func TestANodesPhaseInOneMaintenance(t *testing.T) {
 		"missing":                      {MaintenanceNode{Missing: true}, "Missing", false},
 		"handed back":                  {MaintenanceNode{Drain: stored(nil, "Returning"), Done: true}, "Returning", false},
 		"back":                         {MaintenanceNode{Done: true, Missing: true}, "Done", false},
-		"left to another":              {MaintenanceNode{Drain: stored(byMachine("Drain", ""), "Drained"), Done: true}, "Done", false},
+		"left to another":              {MaintenanceNode{Drain: stored(byMachine(""), "Drained"), Done: true}, "Done", false},
 		"given up":                     {MaintenanceNode{Drain: at("Drain", "Draining"), GaveUp: true}, "GaveUp", false},
 	} {
 		tc.node.Maintenance, tc.node.Stage = "m", cmp.Or(tc.node.Stage, v1alpha1.StageDrain)

@@ -20,8 +20,8 @@ func byMaintenance(action v1alpha1.Action) []v1alpha1.DrainRequest {
 	return []v1alpha1.DrainRequest{{Kind: v1alpha1.RequestNodeMaintenance, Name: "m", Action: action}}
 }
 
-func byMachine(action v1alpha1.Action, exemption v1alpha1.Exemption) []v1alpha1.DrainRequest {
-	return []v1alpha1.DrainRequest{{Kind: v1alpha1.RequestMachine, Name: "a", Action: action, Exemption: exemption}}
+func byMachine(exemption v1alpha1.Exemption) []v1alpha1.DrainRequest {
+	return []v1alpha1.DrainRequest{{Kind: v1alpha1.RequestMachine, Name: "a", Action: v1alpha1.ActionDrain, Exemption: exemption}}
 }
 
 // stored returns a NodeDrain whose status is of its present spec.
@@ -98,10 +98,10 @@ func TestWhatANodeCountsAs(t *testing.T) {
 		"its Machine waits":        {Node{Health: Ready, Machine: MachineWaiting}, counts{}},
 		"its Machine is leaving":   {Node{Health: Ready, Machine: MachineLeaving}, counts{keepCordon: true, unavailable: true}},
 		"Cluster API drains it":    {Node{Health: Ready, Machine: MachineDraining}, counts{keepCordon: true, draining: true, unavailable: true}},
-		"drained for its Machine":  {at(byMachine("Drain", ""), "Draining"), counts{draining: true, unavailable: true}},
-		"exempt as unhealthy":      {at(byMachine("Drain", "Unhealthy"), "Draining", podLanded), counts{unavailable: true}},
-		"exempt as empty":          {at(byMachine("Drain", "Empty"), "Draining"), counts{unavailable: true}},
-		"no longer empty":          {at(byMachine("Drain", "Empty"), "Draining", podLanded), counts{draining: true, unavailable: true}},
+		"drained for its Machine":  {at(byMachine(""), "Draining"), counts{draining: true, unavailable: true}},
+		"exempt as unhealthy":      {at(byMachine("Unhealthy"), "Draining", podLanded), counts{unavailable: true}},
+		"exempt as empty":          {at(byMachine("Empty"), "Draining"), counts{unavailable: true}},
+		"no longer empty":          {at(byMachine("Empty"), "Draining", podLanded), counts{draining: true, unavailable: true}},
 	} {
 		s := Advance(tc.node, now)
 		NewWithT(t).Expect(counts{s.Maintenance, s.Shield, s.KeepCordon, s.Draining, s.Unavailable}).To(Equal(tc.want), name)
@@ -119,7 +119,7 @@ func TestWhenANodeIsBack(t *testing.T) {
 	}{
 		"just handed back":            {Node{Drain: stored(byMaintenance("Drain"), "Drained"), Health: Ready}, Returning, true},
 		"it never had its turn":       {Node{Drain: stored(byMaintenance("Wait"), "Pending"), Health: Ready}, InService, false},
-		"its Machine's drain is over": {Node{Drain: stored(byMachine("Drain", ""), "Drained"), Health: Gone}, InService, false},
+		"its Machine's drain is over": {Node{Drain: stored(byMachine(""), "Drained"), Health: Gone}, InService, false},
 		"Ready":                       {Node{Drain: returning(0), Health: Ready}, InService, false},
 		"still cordoned":              {Node{Drain: returning(time.Hour), Health: Ready, Marks: state.Marks{Cordon: true}}, Returning, true},
 		"still down":                  {Node{Drain: returning(9 * time.Minute), Health: NotReady}, Returning, true},

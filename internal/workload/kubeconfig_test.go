@@ -70,7 +70,7 @@ func TestAKubeconfigMustStandAlone(t *testing.T) {
 
 			secrets.Reader = secretWith(withFields("", "token: mended"))
 			g.Expect(kubeconfig.FromSecret(t.Context(), secrets, prod)).To(And(ContainSubstring("mended"), Not(ContainSubstring("unused-program"))))
-			g.Expect(clusters.Get(t.Context(), prod)).Error().To(BeIdenticalTo(ErrUnreachable), "the refusal is forgotten")
+			g.Expect(clusters.Get(t.Context(), prod)).Error().To(And(MatchError(ErrUnreachable), Not(refused)), "the refusal is forgotten")
 		})
 	}
 }

@@ -96,7 +96,7 @@ spec:
                 description: requests are the NodeMaintenances and the deleting Machine
                   that want the node.
                 items:
-                  description: DrainRequest is one object's claim on a node.
+                  description: DrainRequest is one object's request for a node.
                   properties:
                     action:
                       description: action is what it has been granted.
@@ -183,7 +183,7 @@ spec:
                       type: object
                     exemption:
                       description: exemption is why it was granted Drain without a
-                        place in the budgets.
+                        slot in the budgets.
                       enum:
                       - Unhealthy
                       - Empty
@@ -207,12 +207,13 @@ spec:
                       minLength: 1
                       type: string
                     queuedAt:
-                      description: queuedAt is its place in the queue.
+                      description: queuedAt is its place in the queue. A Machine at
+                        pre-terminate queues anew after a restart or an outage.
                       format: date-time
                       type: string
                     startedAt:
-                      description: startedAt is when it was granted Drain. Timeouts
-                        are counted from then.
+                      description: startedAt is when it was granted Drain. The timeout
+                        of its first attempt is counted from then.
                       format: date-time
                       type: string
                   required:
@@ -404,7 +405,7 @@ spec:
                     type: string
                   slotHolders:
                     description: |-
-                      slotHolders are up to ten of the nodes that take the places under that rule. Only the nodes at
+                      slotHolders are up to ten of the nodes that take the slots under that rule. Only the nodes at
                       the front of the queue list them, so that a long queue is not rewritten at every step.
                     items:
                       maxLength: 317

@@ -147,8 +147,8 @@ func TestHolds(t *testing.T) {
 		{"an up-to-date Machine", func(s *script) { s.hold().settle().drainMachine("a") }, ""},
 		{"an unhealthy Machine", func(s *script) { held(s).condition("Node/a", "Ready", "False").drainMachine("a") }, ""},
 		{"a failed sibling waits for it", func(s *script) { held(s).condition("Machine/b", "OwnerRemediated", "False").drainMachine("a") }, ""},
-		{"a Machine in a freeze", func(s *script) { s.roll().freeze(time.Hour).settle().drainMachine("a") }, letGo},
-		{"a Machine after a freeze", func(s *script) { s.roll().freeze(time.Hour).wait(time.Hour).drainMachine("a") }, ""},
+		{"a Machine in a freeze", func(s *script) { s.roll().freeze().settle().drainMachine("a") }, letGo},
+		{"a Machine after a freeze", func(s *script) { s.roll().freeze().wait(time.Hour).drainMachine("a") }, ""},
 		{"an overridden Cluster", func(s *script) { held(s).override("Cluster/prod", time.Hour).drainMachine("a") }, ""},
 		{"an overridden Machine", func(s *script) { held(s).override("Machine/a", time.Hour).drainMachine("a") }, ""},
 		{"an override that has run out", func(s *script) { held(s).override("Cluster/prod", -time.Hour).drainMachine("a") }, letGo},
@@ -171,7 +171,7 @@ func TestExplanations(t *testing.T) {
 		{"a silent maintenance", func(s *script) { s.force("a").wait(long) }, "NodeMaintenance work"},
 		{"a blocked maintenance", func(s *script) { s.force("a").condition("NodeMaintenance/work", "Blocked", "True").wait(long) }, ""},
 		{"a silent NodeDrain", func(s *script) { s.maintain("a").set("NodeDrain/a", `{"status": null}`).wait(long) }, "NodeDrain a"},
-		{"a finished NodeDrain", func(s *script) { s.maintain("a").finish("a").wait(long) }, ""},
+		{"a finished NodeDrain", func(s *script) { s.maintain("a").finish().wait(long) }, ""},
 		{"a silent upgrade", func(s *script) { s.set("Cluster/prod", `{"spec": {"topology": {"version": "v2"}}}`).wait(long) }, "the upgrade of Cluster prod"},
 	})
 }

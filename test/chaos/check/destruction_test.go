@@ -10,7 +10,7 @@ import (
 func TestMachinesUnderMaintenance(t *testing.T) {
 	const letGo = "Machine a was let go while its node a was out for NodeMaintenance work"
 	off := func(s *script) *script {
-		return s.maintain("a").finish("a").condition("Node/a", "Ready", "Unknown").settle().startDeleting("Machine/a")
+		return s.maintain("a").finish().condition("Node/a", "Ready", "Unknown").settle().startDeleting("Machine/a")
 	}
 	release := func(s *script) { s.unannotate("Machine/a", preDrain).unannotate("Machine/a", preTerminate) }
 	othersHave := func(s *script, reason string) *script {
@@ -53,12 +53,12 @@ func TestMachinesUnderMaintenance(t *testing.T) {
 func TestStaleForce(t *testing.T) {
 	const finished, namesake = "the timeout of a drain that had finished", "meant for another pod"
 	// After the first pod of node a has gone, the budget has no room.
-	again := func(s *script) *script { return s.settle().condition("Pod/b", "Ready", "False").land("a") }
+	again := func(s *script) *script { return s.settle().condition("Pod/b", "Ready", "False").land() }
 	name := func(s *script, suffix string) *script {
 		return s.annotate("NodeDrain/a", "drydock.dev/force-pods", "/c,/a"+suffix)
 	}
 	uid := func(s *script) string { return "@" + string(s.objects["Pod/a"].GetUID()) }
-	longDrained := func(s *script) *script { return again(s.maintain("a").force("a").finish("a").wait(time.Minute)) }
+	longDrained := func(s *script) *script { return again(s.maintain("a").force("a").finish().wait(time.Minute)) }
 	forced := func(s *script) *script { return again(name(s.maintain("a"), "").remove("Pod/a")) }
 	expect(t, check.Destruction, under(9, 9), []tale{
 		{"a pod that lands on a drained node", func(s *script) { longDrained(s).remove("Pod/a") }, finished},
@@ -79,7 +79,7 @@ func TestStaleForce(t *testing.T) {
 }
 
 func TestLookAlikeRepair(t *testing.T) {
-	frozen := func(s *script) *script { return s.roll().freeze(time.Hour).settle() }
+	frozen := func(s *script) *script { return s.roll().freeze().settle() }
 	expect(t, check.Destruction, under(9, 9), []tale{
 		{"for a sibling that is to be replaced", func(s *script) { frozen(s).condition("Machine/b", "OwnerRemediated", "False").drainMachine("a") }, ""},
 		{"for one that only fails its check", func(s *script) {
@@ -100,18 +100,18 @@ func TestDrainedNodes(t *testing.T) {
 	}
 	sayDrained := func(s *script) *script { return s.condition("NodeDrain/a", "Drained", "True") }
 	expect(t, check.Destruction, under(9, 9), []tale{
-		{"an empty node", func(s *script) { s.maintain("a").finish("a") }, ""},
+		{"an empty node", func(s *script) { s.maintain("a").finish() }, ""},
 		{"a pod is left", func(s *script) { sayDrained(s.maintain("a")) }, "while pod a was on it"},
 		{"its end is seen a little late", func(s *script) { sayDrained(s.maintain("a")).wait(check.Skew / 2).remove("Pod/a") }, ""},
-		{"a pod has just landed", func(s *script) { sayDrained(s.maintain("a").remove("Pod/a").land("a")) }, ""},
-		{"a volume is attached", func(s *script) { withVolume(s).maintain("a").finish("a") }, attached},
-		{"it has been detached", func(s *script) { withVolume(s).maintain("a").remove("VolumeAttachment/disk").finish("a") }, ""},
+		{"a pod has just landed", func(s *script) { sayDrained(s.maintain("a").remove("Pod/a").land()) }, ""},
+		{"a volume is attached", func(s *script) { withVolume(s).maintain("a").finish() }, attached},
+		{"it has been detached", func(s *script) { withVolume(s).maintain("a").remove("VolumeAttachment/disk").finish() }, ""},
 		{"a pod that stays has it too", func(s *script) {
 			s.set("Pod/agent", `{"metadata": {"ownerReferences": [{"kind": "DaemonSet", "controller": true}]}}`)
-			mount(withVolume(s), "agent").maintain("a").finish("a")
+			mount(withVolume(s), "agent").maintain("a").finish()
 		}, ""},
-		{"the node is unreachable", func(s *script) { withVolume(s).condition("Node/a", "Ready", "Unknown").maintain("a").finish("a") }, ""},
-		{"a Machine's own drain", func(s *script) { withVolume(s).drainMachine("a").finish("a") }, ""},
-		{"no shield", func(s *script) { s.drain("a").finish("a") }, "nothing kept a MachineHealthCheck"},
+		{"the node is unreachable", func(s *script) { withVolume(s).condition("Node/a", "Ready", "Unknown").maintain("a").finish() }, ""},
+		{"a Machine's own drain", func(s *script) { withVolume(s).drainMachine("a").finish() }, ""},
+		{"no shield", func(s *script) { s.drain("a").finish() }, "nothing kept a MachineHealthCheck"},
 	})
 }

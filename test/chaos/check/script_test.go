@@ -142,8 +142,9 @@ func (s *script) cordon(node string, on bool) *script {
 	return s.set("Node/"+node, `{"spec": {"unschedulable": %t}}`, on)
 }
 
-func (s *script) freeze(d time.Duration) *script {
-	return s.set("MaintenancePolicy/rules", `{"spec": {"freezes": [{"from": %q, "until": %q}]}}`, s.now.Format(time.RFC3339), s.now.Add(d).Format(time.RFC3339))
+// freeze begins one of an hour.
+func (s *script) freeze() *script {
+	return s.set("MaintenancePolicy/rules", `{"spec": {"freezes": [{"from": %q, "until": %q}]}}`, s.now.Format(time.RFC3339), s.now.Add(time.Hour).Format(time.RFC3339))
 }
 
 func (s *script) override(ref string, d time.Duration) *script {
@@ -157,12 +158,12 @@ func (s *script) maintain(node string) *script {
 		annotate("Machine/"+node, skipRemediation, "drydock")
 }
 
-// finish ends a drain: the node's pod goes, and its NodeDrain says so.
-func (s *script) finish(node string) *script {
-	return s.remove("Pod/"+node).condition("NodeDrain/"+node, "Drained", "True")
+// finish ends the drain of node a: its pod goes, and its NodeDrain says so.
+func (s *script) finish() *script {
+	return s.remove("Pod/a").condition("NodeDrain/a", "Drained", "True")
 }
 
-// land puts a new pod of web on a node, and names it like the node.
-func (s *script) land(node string) *script {
-	return s.set("Pod/"+node, `{"metadata": {"labels": {"app": "web"}}, "spec": {"nodeName": %q}}`, node).condition("Pod/"+node, "Ready", "True")
+// land puts a new pod of web on node a, and names it like the node.
+func (s *script) land() *script {
+	return s.set("Pod/a", `{"metadata": {"labels": {"app": "web"}}, "spec": {"nodeName": "a"}}`).condition("Pod/a", "Ready", "True")
 }

@@ -37,9 +37,9 @@ func TestFutileGrants(t *testing.T) {
 		{"before GiveUp", func(s *script) { giveUp(s).wait(10 * time.Minute) }, ""},
 		{"after GiveUp", func(s *script) { giveUp(s).wait(10*time.Minute + long) }, gaveUp},
 		{"given back after GiveUp", func(s *script) { giveUp(s).wait(10 * time.Minute).remove("NodeDrain/a").wait(long) }, ""},
-		{"drained before GiveUp", func(s *script) { giveUp(s).finish("a").wait(time.Hour) }, ""},
-		{"a new pod within its own timeout", func(s *script) { giveUp(s).finish("a").wait(time.Hour).land("a").wait(10 * time.Minute) }, ""},
-		{"a new pod past it", func(s *script) { giveUp(s).finish("a").wait(time.Hour).land("a").wait(10*time.Minute + long) }, gaveUp},
+		{"drained before GiveUp", func(s *script) { giveUp(s).finish().wait(time.Hour) }, ""},
+		{"a new pod within its own timeout", func(s *script) { giveUp(s).finish().wait(time.Hour).land().wait(10 * time.Minute) }, ""},
+		{"a new pod past it", func(s *script) { giveUp(s).finish().wait(time.Hour).land().wait(10*time.Minute + long) }, gaveUp},
 		{"a blocker", func(s *script) { blocker(s, "BudgetExhausted").wait(long) }, ""},
 		{"a blocker that has left", func(s *script) { blocker(s, "BudgetExhausted").remove("Pod/a").wait(long) }, "waits for pod /a, which has left"},
 		{"the volume of a pod that has left", func(s *script) { blocker(s, "VolumeAttached").remove("Pod/a").wait(long) }, ""},
@@ -50,7 +50,7 @@ func TestFutileHooks(t *testing.T) {
 	expect(t, check.Waits, waits, []tale{
 		{"a maintenance", func(s *script) { holdMachine(s.maintain("b"), "a", "Maintenance").wait(long) }, ""},
 		{"a maintenance that is over", func(s *script) { holdMachine(s.hold(), "a", "Maintenance").wait(long) }, "a hold (Maintenance) that is over"},
-		{"a freeze", func(s *script) { holdMachine(s.freeze(time.Hour), "a", "Freeze").wait(long) }, ""},
+		{"a freeze", func(s *script) { holdMachine(s.freeze(), "a", "Freeze").wait(long) }, ""},
 		{"a freeze that is over", func(s *script) { holdMachine(s, "a", "Freeze").wait(long) }, "a hold (Freeze) that is over"},
 		{"a manual hold", func(s *script) { holdMachine(s.hold(), "a", "Manual").wait(long) }, ""},
 		{"a manual hold that is over", func(s *script) { holdMachine(s, "a", "Manual").wait(long) }, "a hold (Manual) that is over"},
@@ -70,11 +70,11 @@ func TestFutileQueues(t *testing.T) {
 	}
 	expect(t, check.Waits, waits, []tale{
 		{"behind a drain", func(s *script) { queue(s.maintain("a"), "b", "MaxDraining").wait(long) }, ""},
-		{"behind a drain that has finished", func(s *script) { queue(s.maintain("a").finish("a"), "b", "MaxDraining").wait(long) }, nobody},
+		{"behind a drain that has finished", func(s *script) { queue(s.maintain("a").finish(), "b", "MaxDraining").wait(long) }, nobody},
 		{"behind a node that waits for another budget", func(s *script) {
 			queue(queue(s.cordon("c", true), "a", "MaxUnavailable"), "b", "MaxDraining").wait(long)
 		}, ""},
-		{"behind a drained node", func(s *script) { queue(s.maintain("a").finish("a"), "b", "MaxUnavailable").wait(long) }, ""},
+		{"behind a drained node", func(s *script) { queue(s.maintain("a").finish(), "b", "MaxUnavailable").wait(long) }, ""},
 		{"behind an unready node", func(s *script) { queue(s.condition("Node/a", "Ready", "False"), "b", "MaxUnavailable").wait(long) }, ""},
 		{"behind a missing node", func(s *script) { queue(s.remove("Node/a"), "b", "MaxUnavailable").wait(long) }, ""},
 		{"behind nothing", func(s *script) { queue(s, "b", "MaxUnavailable").wait(long) }, nobody},
