@@ -88,11 +88,17 @@ func (p plan) work(d dice, seed uint64) [][]step {
 		{change, {d.between(25, 90), fmt.Sprintf("scale group %s to %d", other, size), scale(other, size)}},
 		{
 			{d.between(0, 10), "drain group " + first, maintainGroup("first", first, oneOf(d, 1, 2))},
+			switchOff(oneOf(d, true, false)),
 			{d.between(15, 30), "hand back its drained nodes", handBack("first")},
 			{d.between(30, 45), "end that maintenance: " + string(ending), endMaintenance("first", ending)},
+			{d.between(45, 55), "switch the nodes on", healNodes},
 		},
 		{{d.between(50, 65), "hold", hold(true)}, {d.between(70, 80), "end the hold", hold(false)}},
-		{{d.between(70, 85), "maintain two nodes: " + string(stage), maintainNodes("second", stage, d.Int(), d.Int())}},
+		{
+			{d.between(70, 85), "maintain two nodes: " + string(stage), maintainNodes("second", stage, d.Int(), d.Int())},
+			switchOff(oneOf(d, true, false)),
+			{d.between(95, 100), "switch the nodes on", healNodes},
+		},
 		{
 			{failsAt, "a node fails: " + failure.Reason, failNode(d.Int(), failure)},
 			{failsAt + d.between(10, 40), "it recovers, if it is still there", healNodes},
@@ -102,13 +108,6 @@ func (p plan) work(d dice, seed uint64) [][]step {
 			mark(check.DisabledShield, d.Int()), step{what: "someone else shields a Machine", do: shieldMachine(d.Int())},
 		),
 	}
-	// Each round falls into one of the two maintenances.
-	tracks = append(tracks, []step{
-		switchOff(d.between(5, 15), oneOf(d, true, false)),
-		{d.between(45, 55), "switch the nodes on", healNodes},
-		switchOff(d.between(80, 90), oneOf(d, true, false)),
-		{d.between(105, 115), "switch the nodes on", healNodes},
-	})
 	if p.stubborn {
 		// This maintenance holds the cluster for the whole storm, which makes for long waits.
 		tracks = append(tracks, []step{

@@ -132,11 +132,14 @@ func failNode(pick int, state kubelet.State) action {
 	}
 }
 
-// switchOff cuts the power of a worker that a maintenance has drained, if there is one within a lull. Then its
+// drainTime is how long switchOff waits for a drain, which may have to outlast a lost leader.
+const drainTime = 40 * time.Second
+
+// switchOff cuts the power of a worker that a maintenance has drained, if there is one in time. Then its
 // group shrinks, which picks that Machine, or the Machine is deleted, as a rollout would do.
-func switchOff(at time.Duration, shrink bool) step {
-	return step{at, fmt.Sprintf("switch off a drained worker and have its Machine deleted, by a scale-down: %t", shrink), func(ctx context.Context, s *scenario) error {
-		wait, cancel := context.WithTimeout(ctx, lull)
+func switchOff(shrink bool) step {
+	return step{0, fmt.Sprintf("switch off a drained worker and have its Machine deleted, by a scale-down: %t", shrink), func(ctx context.Context, s *scenario) error {
+		wait, cancel := context.WithTimeout(ctx, drainTime)
 		defer cancel()
 		var machine *clusterv1.Machine
 		if lab.Until(wait, "a drained worker", func(ctx context.Context) (err error) {
@@ -157,10 +160,15 @@ func switchOff(at time.Duration, shrink bool) step {
 		}
 		// The checker blames nobody for a release that is as young as the maintenance.
 		sleep(ctx, check.Reaction)
+		var err error
 		if shrink {
-			return s.cluster.Scale(ctx, machine.Labels[lab.GroupLabel], 1)
+			err = s.cluster.Scale(ctx, machine.Labels[lab.GroupLabel], 1)
+		} else {
+			err = client.IgnoreNotFound(s.Client.Delete(ctx, machine))
 		}
-		return client.IgnoreNotFound(s.Client.Delete(ctx, machine))
+		// The maintenance goes on for long enough that drydock could let the Machine go.
+		sleep(ctx, check.Reaction)
+		return err
 	}}
 }
 
