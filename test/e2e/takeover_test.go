@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"os"
 	"regexp"
 	"slices"
 	"time"
@@ -86,7 +85,7 @@ func (s *takeoverSite) placeholders(ctx context.Context) placeholders {
 	GinkgoHelper()
 	names := placeholders{
 		"namespace": s.Scenario.Namespace, "apps": s.Namespace, "receiver": s.receiver.url, "cluster-uid": string(must(s.Get(ctx)).UID),
-		"manager":        must(os.Hostname()) + "_0",
+		"manager":        "released-manager",
 		"deployment-uid": string(must(fetch(s.Client, &appsv1.Deployment{ObjectMeta: s.Meta("solo")})(ctx)).UID),
 		"replicaset-uid": string(must(fetch(s.Client, &appsv1.ReplicaSet{ObjectMeta: s.Meta("solo-first")})(ctx)).UID),
 	}
@@ -134,7 +133,9 @@ func (s *takeoverSite) runReleased(ctx context.Context) {
 		haveCondition(v1alpha1.CallbackDeliveredCondition, metav1.ConditionFalse, withReason(v1alpha1.DeliveryFailedReason))))
 	s.heldMachine(ctx)
 	s.Scenario.Drydock.Stop()
-	captureLeftBehind(ctx, s.Cluster, s.placeholders(ctx))
+	names := s.placeholders(ctx)
+	names["manager"] = must(s.report(ctx)).Status.ObservedBy
+	captureLeftBehind(ctx, s.Cluster, names)
 }
 
 // restoreReleased comes to the same state with no manager at all.

@@ -636,7 +636,7 @@ objects:
       replicas: 1
       underMaintenance: 0
       waiting: 0
-    observedBy: vm-kzb6zwx5_0
+    observedBy: $(manager)
     observedGeneration: 1
     policies:
     - rules
