@@ -115,7 +115,7 @@ var _ = Describe("A drain", Label("drain"), Ordered, ContinueOnFailure, func() {
 
 	It("keeps a drained node cordoned, out of load balancers and empty", func(ctx context.Context) {
 		node := site.nodes[1]
-		m := site.drain(ctx, v1alpha1.DrainOptions{LoadBalancerDelay: "1s", GracePeriod: "2s"}, node)
+		m := site.drain(ctx, v1alpha1.DrainOptions{LoadBalancerDelay: "1s", GracePeriod: "2s", BarePods: v1alpha1.LossEvict}, node)
 		Eventually(ctx, site.drainOf(node)).Should(drainDone())
 		must(site.Kubectl(ctx, "uncordon", node))
 		Eventually(ctx, site.Node).WithArguments(node).Should(And(beCordoned(), HaveField("Labels", HaveKey(corev1.LabelNodeExcludeBalancers))))

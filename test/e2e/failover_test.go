@@ -44,9 +44,6 @@ var _ = Describe("Two replicas", Ordered, Label("failover"), func() {
 		request := &runtimehooksv1.BeforeClusterUpgradeRequest{Cluster: clusterv1.Cluster{ObjectMeta: scenario.Meta(cluster.Name)}}
 		return response, r.CallHook(ctx, "BeforeClusterUpgrade", request, response)
 	}
-	hold := func(parts ...string) types.GomegaMatcher {
-		return And(HaveField("RetryAfterSeconds", BeNumerically(">", 0)), withMessage(parts...))
-	}
 	controlPlaneAt := func(version string) types.GomegaMatcher {
 		return HaveField("Object", HaveKeyWithValue("spec", HaveKeyWithValue("version", version)))
 	}
@@ -85,7 +82,7 @@ var _ = Describe("Two replicas", Ordered, Label("failover"), func() {
 		}}
 		Expect(scenario.Client.Create(ctx, maintenance)).To(Succeed())
 		for _, r := range scenario.Drydock.Replicas {
-			Expect(ask(ctx, r)).To(hold("NodeMaintenance rewire"))
+			Expect(ask(ctx, r)).To(beHeld())
 		}
 	})
 
@@ -108,7 +105,7 @@ var _ = Describe("Two replicas", Ordered, Label("failover"), func() {
 			b.Spec.MinAvailable = new(intstr.FromInt(1))
 		})).To(Succeed())
 		Eventually(ctx, func(ctx context.Context) (*v1alpha1.NodeMaintenance, error) {
-			Expect(ask(ctx, follower)).To(hold("NodeMaintenance rewire"))
+			Expect(ask(ctx, follower)).To(beHeld())
 			Expect(cluster.Node(ctx, nodes[0])).To(beCordoned())
 			return fetch(scenario.Client, maintenance)(ctx)
 		}).Should(haveCondition(v1alpha1.DrainedCondition, metav1.ConditionTrue))

@@ -157,7 +157,9 @@ var _ = Describe("A dry run", Ordered, ContinueOnFailure, Label("plan"), func() 
 		now := desk.file(ctx, "second-opinion", v1alpha1.NodeMaintenanceSpec{NodeSelector: m.Spec.NodeSelector, Count: 1, Stage: v1alpha1.StageIdle})
 		Expect(nodeNames(desk.await(ctx, now, planned))).To(Equal(slices.DeleteFunc(slices.Clone(b), func(name string) bool { return name == chosen[0] })))
 
-		Expect(desk.edit(ctx, m, func(spec *v1alpha1.NodeMaintenanceSpec) { spec.MaxDraining = nil })).To(Succeed())
+		Expect(desk.edit(ctx, m, func(spec *v1alpha1.NodeMaintenanceSpec) {
+			spec.MaxDraining, spec.Drain.BarePods = nil, v1alpha1.LossEvict
+		})).To(Succeed())
 		desk.await(ctx, m, maintenanceDrained())
 		Expect(desk.cordoned(ctx)).To(Equal(chosen))
 	})

@@ -188,10 +188,16 @@ spec: {group: %[1]s, version: v1, groupPriorityMinimum: 1, versionPriority: 1, s
 		Eventually(ctx, cluster.MachineOf).WithArguments(node).ShouldNot(beKeptFromRemediation())
 	})
 
-	It("holds nothing for a request whose node is gone", func(ctx context.Context) {
+	It("outlasts a Node that is deleted under it, and holds nothing for one that was gone before", func(ctx context.Context) {
 		medik8sTool.set(ctx, cluster, `spec: {nodeName: %s}`, node)
-		Eventually(ctx, overviewOf(cluster)).Should(beHeldForMaintenance(medik8sTool.source()))
+		Eventually(ctx, cluster.MachineOf).WithArguments(node).Should(beKeptFromRemediation())
+		machine := fetch(cluster.Scenario.Client, must(cluster.MachineOf(ctx, node)))
 		Expect(cluster.Client.Delete(ctx, must(cluster.Node(ctx, node)))).To(Succeed())
-		Eventually(ctx, overviewOf(cluster)).Should(beObservedAndFree())
+		Eventually(ctx, machine).Should(haveCondition(v1alpha1.CAPINodeOperationalCondition, metav1.ConditionFalse, withReason(v1alpha1.NodeGoneReason)))
+		Expect(machine(ctx)).To(beKeptFromRemediation())
+		Expect(overviewOf(cluster)(ctx)).To(beHeldForMaintenance(medik8sTool.source()))
+
+		medik8sTool.set(ctx, cluster, `spec: {nodeName: long-gone}`)
+		Eventually(ctx, overviewOf(cluster)).Should(haveCondition(v1alpha1.RolloutHeldCondition, metav1.ConditionFalse))
 	})
 })
