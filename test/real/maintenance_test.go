@@ -80,7 +80,10 @@ var _ = Describe("A small cluster", Ordered, func() {
 	})
 
 	It("drains a node, and a service with one replica fails no request", Label("smoke"), func(ctx context.Context) {
-		wiki := must(traffic.Web(ctx, cluster, lab.App{Name: "wiki", On: workers[:1]}))
+		// It starts more slowly than it stops, so a plain eviction would leave a gap.
+		wiki := must(traffic.Web(ctx, cluster, lab.App{Name: "wiki", On: workers[:1], Edit: func(template *corev1.PodTemplateSpec) {
+			template.Spec.Containers[0].ReadinessProbe.InitialDelaySeconds = 10
+		}}))
 
 		maintenance := startMaintenance(ctx, "first", workers[0])
 		waitUntilDrained(ctx, maintenance)

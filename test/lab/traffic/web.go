@@ -20,7 +20,13 @@ const webPort = 8080
 // Web deploys an app with a readiness probe and a Service, and asks that 20 times a second. Each
 // request has a new connection, and is not repeated.
 func Web(ctx context.Context, cluster *lab.Cluster, app lab.App) (*Client, error) {
-	app.Edit = func(template *corev1.PodTemplateSpec) { serve(template, app.Name, "/", webPort) }
+	edit := app.Edit
+	app.Edit = func(template *corev1.PodTemplateSpec) {
+		serve(template, app.Name, "/", webPort)
+		if edit != nil {
+			edit(template)
+		}
+	}
 	service := &corev1.Service{ObjectMeta: cluster.Meta(app.Name), Spec: corev1.ServiceSpec{
 		Selector: map[string]string{lab.AppLabel: app.Name}, Ports: []corev1.ServicePort{{Port: webPort}},
 	}}
