@@ -53,9 +53,12 @@ bench: ## Measure speed, memory and writes. BENCH=Drain picks some.
 	go test -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=90m -v ./test/bench
 	if grep -qE '$(firstword $(subst /, ,$(BENCH)))' <<<BenchmarkRealUpgrade; then go test -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=90m -v ./test/real; fi
 
+# golangci-lint caches findings with their paths, and cannot filter those of another checkout that is gone.
+LINT_CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/drydock/golangci-lint-cache$(CURDIR)
+
 .PHONY: lint
 lint: ## Run the compiler, go vet and golangci-lint on all code.
-	lint="$$($(TOOL) golangci-lint)"; for module in . hack/release; do \
+	export GOLANGCI_LINT_CACHE="$(LINT_CACHE)"; lint="$$($(TOOL) golangci-lint)"; for module in . hack/release; do \
 		(cd $$module && go build -o /dev/null ./... && go vet ./... && "$$lint" run --config "$(CURDIR)/.golangci.yml") || exit; \
 	done
 
