@@ -9,6 +9,12 @@ const (
 	// object until an RFC 3339 time. It lifts no budget.
 	SkipHoldUntilAnnotation = "drydock.dev/skip-hold-until"
 
+	// CheckAnnotation on a Cluster has its checks evaluated once for each new value, of up to 64 characters.
+	CheckAnnotation = "drydock.dev/check"
+
+	// DoNotDisruptAnnotation on a pod has its node passed over for up to the drain option maxDelay. The value says why.
+	DoNotDisruptAnnotation = "drydock.dev/do-not-disrupt"
+
 	// DoneAnnotation on a NodeDrain hands its node back from the NodeMaintenances that the value
 	// names, separated by commas.
 	DoneAnnotation = "drydock.dev/done"

@@ -50,11 +50,11 @@ type ClusterMaintenanceStatus struct {
 	ObservedBy string `json:"observedBy,omitempty"`
 
 	// policies are the first 100 policies that apply. The ClusterClass variable is listed as
-	// "variable:drydock".
+	// "variable:drydock", and a policy of the fleet's namespace as namespace/name.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=100
-	// +kubebuilder:validation:items:MaxLength=253
+	// +kubebuilder:validation:items:MaxLength=317
 	Policies []string `json:"policies,omitempty"`
 
 	// sources are the other tools' maintenance APIs that the cluster serves, as resource.group.
@@ -96,6 +96,60 @@ type ClusterMaintenanceStatus struct {
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=2
 	Yields []UpgradeHook `json:"yields,omitempty"`
+
+	// clearance is set while checks and waves let the pending step of an upgrade begin. A cluster whose policies
+	// have any is held at the upgrade hooks without it.
+	// +optional
+	Clearance *Clearance `json:"clearance,omitempty"`
+
+	// checks are the latest results of the policies' checks. They are renewed only while something waits for them.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	Checks []CheckStatus `json:"checks,omitempty"`
+
+	// checkedFor is the value of the Cluster's annotation drydock.dev/check for which checks have all been evaluated.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	CheckedFor string `json:"checkedFor,omitempty"`
+
+	// version is the lowest Kubernetes version that the cluster's Machines and groups have.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
+	Version string `json:"version,omitempty"`
+
+	// rollout is the upgrade or rollout that is pending or running.
+	// +optional
+	Rollout *RolloutStatus `json:"rollout,omitempty"`
+
+	// history is the last 20 rollouts and maintenances, the oldest first.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	History []HistoryEntry `json:"history,omitempty"`
+}
+
+// Clearance is one step of an upgrade that may begin.
+type Clearance struct {
+	// version is the version that the Cluster asks for.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
+	Version string `json:"version,omitempty"`
+
+	// controlPlaneVersion is the version that the control plane has before the step.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
+	ControlPlaneVersion string `json:"controlPlaneVersion,omitempty"`
+
+	// rules is a hash of the checks and waves that have been consulted.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	Rules string `json:"rules,omitempty"`
 }
 
 // UpgradeHook is one of the Cluster API lifecycle hooks at which an upgrade is held.
@@ -160,6 +214,20 @@ type Hold struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=317
 	Name string `json:"name,omitempty"`
+
+	// check is the name of the policy's check that holds.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Check string `json:"check,omitempty"`
+
+	// clusters are up to ten clusters that this one waits for: those of an earlier wave, or those that take
+	// the slots under maxClusters. Clusters of other namespaces are never named.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	// +kubebuilder:validation:items:MaxLength=253
+	Clusters []string `json:"clusters,omitempty"`
 
 	// until is when the hold ends by itself, where that is known.
 	// +optional

@@ -42,6 +42,11 @@ type DrainOptions struct {
 	// By default it is not taken out of them.
 	// +optional
 	LoadBalancerDelay Duration `json:"loadBalancerDelay,omitempty"`
+
+	// maxDelay is how long after its drain was asked for a node is passed over, while one of its pods has the
+	// annotation drydock.dev/do-not-disrupt. Without it the annotation does nothing.
+	// +optional
+	MaxDelay Duration `json:"maxDelay,omitempty"`
 }
 
 // TimeoutAction is what happens when a drain outlasts its timeout.

@@ -40,10 +40,20 @@ type MaintenancePolicySpec struct {
 	// +required
 	ClusterSelector LabelSelector `json:"clusterSelector"`
 
+	// namespaceSelector makes the policy select Clusters in the namespaces with these labels instead. {} is
+	// every namespace. Only a policy in the namespace that drydock's --fleet-namespace names may have it.
+	// +optional
+	NamespaceSelector *LabelSelector `json:"namespaceSelector,omitempty"`
+
+	// callback is told when a rollout in one of the clusters starts, is held and ends, when a check fails,
+	// and when a drain is blocked.
+	// +optional
+	Callback *Callback `json:"callback,omitempty"`
+
 	MaintenanceRules `json:",inline"`
 }
 
-// MaintenanceRules are a policy without its selector, which is also what the ClusterClass variable holds.
+// MaintenanceRules are a policy without its selectors and callback, which is also what the ClusterClass variable holds.
 type MaintenanceRules struct {
 	// mode is Enforce, or Observe, which reports what the policy would do and sets no hook, taint or hold.
 	// +optional
@@ -68,6 +78,17 @@ type MaintenanceRules struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
 	Freezes []Freeze `json:"freezes,omitempty"`
+
+	// checks must pass before each step of an upgrade, a rollout or a maintenance.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.name == b.name))",message="each check needs a name of its own"
+	Checks []Check `json:"checks,omitempty"`
+
+	// soak is how long after a step the checks must pass, without a break, before the next begins.
+	// +optional
+	Soak Duration `json:"soak,omitempty"`
 
 	// rollout is how rollouts are treated.
 	// +optional
@@ -100,7 +121,8 @@ const (
 // Budget limits how many nodes are out of service at once. Percentages are of the nodes that the
 // budget counts together, and round up.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.maxDraining) || has(self.maxUnavailable)",message="set maxDraining, maxUnavailable or both"
+// +kubebuilder:validation:XValidation:rule="has(self.maxDraining) || has(self.maxUnavailable) || has(self.maxDomains)",message="set maxDraining, maxUnavailable or both, or maxDomains"
+// +kubebuilder:validation:XValidation:rule="!has(self.maxDomains) || has(self.topologyKey)",message="maxDomains needs a topologyKey, such as topology.kubernetes.io/zone"
 type Budget struct {
 	// maxDraining is how many nodes may be in the middle of a drain.
 	// +optional
@@ -124,116 +146,13 @@ type Budget struct {
 	// topologyKey is a node label. The budget is counted apart for each of its values.
 	// +optional
 	TopologyKey LabelKey `json:"topologyKey,omitempty"`
-}
 
-// Window is a recurring time in which upgrades and rollouts may go on.
-type Window struct {
-	// schedule is when the window opens, as a cron line of five fields or a word such as @weekly.
-	// +required
-	// +kubebuilder:validation:MinLength=1
-	// +kubebuilder:validation:MaxLength=256
-	// +kubebuilder:validation:XValidation:rule="self.matches('^ *(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|[-0-9A-Za-z*?,/]+( +[-0-9A-Za-z*?,/]+){4}) *$')",message="must be a cron line of five fields, such as '0 22 * * 1-5'; the zone goes in timeZone"
-	Schedule string `json:"schedule,omitempty"`
-
-	// duration is how long it stays open.
-	// +required
-	// +kubebuilder:validation:XValidation:rule="self.matches('[1-9]')",message="must be longer than 0s"
-	Duration Duration `json:"duration,omitempty"`
-
-	// timeZone is the IANA zone of schedule, such as Europe/Berlin. UTC by default.
-	// +optional
-	// +kubebuilder:validation:MinLength=1
-	// +kubebuilder:validation:MaxLength=64
-	TimeZone string `json:"timeZone,omitempty"`
-}
-
-// Freeze is a time in which nothing planned starts.
-//
-// +kubebuilder:validation:XValidation:rule="self.until > self.from",message="until must be later than from"
-type Freeze struct {
-	// from is when the freeze begins.
-	// +required
-	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:Format=date-time
-	// +kubebuilder:validation:Pattern=`^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$`
-	From metav1.Time `json:"from,omitzero"`
-
-	// until is when it ends.
-	// +required
-	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:Format=date-time
-	// +kubebuilder:validation:Pattern=`^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$`
-	Until metav1.Time `json:"until,omitzero"`
-
-	// reason is shown wherever the freeze holds something.
-	// +optional
-	// +kubebuilder:validation:MaxLength=256
-	Reason string `json:"reason,omitempty"`
-}
-
-// RolloutRules say how rollouts are treated.
-type RolloutRules struct {
-	// outdatedNodes is the effect of the taint on nodes that a rollout will replace: PreferNoSchedule,
-	// the default, NoSchedule, or Ignore for no taint.
-	// +optional
-	OutdatedNodes OutdatedNodes `json:"outdatedNodes,omitempty"`
-
-	// duringMaintenance is whether upgrades and rollouts Hold, the default, or Proceed while a
-	// maintenance is active.
-	// +optional
-	DuringMaintenance DuringMaintenance `json:"duringMaintenance,omitempty"`
-}
-
-// OutdatedNodes is how nodes that a rollout will replace are tainted.
-// +kubebuilder:validation:Enum=PreferNoSchedule;NoSchedule;Ignore
-type OutdatedNodes string
-
-// The values of OutdatedNodes.
-const (
-	OutdatedPreferNoSchedule OutdatedNodes = "PreferNoSchedule"
-	OutdatedNoSchedule       OutdatedNodes = "NoSchedule"
-	OutdatedIgnore           OutdatedNodes = "Ignore"
-)
-
-// DuringMaintenance is what upgrades and rollouts do while a maintenance is active.
-// +kubebuilder:validation:Enum=Hold;Proceed
-type DuringMaintenance string
-
-// The values of DuringMaintenance.
-const (
-	DuringMaintenanceHold    DuringMaintenance = "Hold"
-	DuringMaintenanceProceed DuringMaintenance = "Proceed"
-)
-
-// MaintenancePolicyStatus is what a policy amounts to now.
-type MaintenancePolicyStatus struct {
-	// conditions are Valid, Open and HooksRegistered.
-	// +optional
-	// +listType=map
-	// +listMapKey=type
-	// +kubebuilder:validation:MaxItems=16
-	Conditions []metav1.Condition `json:"conditions,omitempty"`
-
-	// observedGeneration is the generation that this status describes.
+	// maxDomains is how many values of topologyKey may be worked on at once. Work stays in a value until it
+	// is finished there.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
-	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-
-	// clusterCount is how many Clusters the policy selects.
-	// +optional
-	// +kubebuilder:validation:Minimum=0
-	ClusterCount int32 `json:"clusterCount"`
-
-	// clusters are the first 1000 of them by name.
-	// +optional
-	// +listType=set
-	// +kubebuilder:validation:MaxItems=1000
-	// +kubebuilder:validation:items:MaxLength=253
-	Clusters []string `json:"clusters,omitempty"`
-
-	// nextOpening is when the windows and freezes next let rollouts go on. It is unset while they do.
-	// +optional
-	NextOpening *metav1.Time `json:"nextOpening,omitempty"`
+	// +kubebuilder:validation:Maximum=100
+	MaxDomains int32 `json:"maxDomains,omitempty"`
 }
 
 // GetConditions returns the conditions, for Cluster API's condition helpers.

@@ -33,10 +33,23 @@ type NodeDrainStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=20
 	Blockers []Blocker `json:"blockers,omitempty"`
+
+	// doNotDisrupt are the pods that ask for the node to be passed over. It is set while a request with maxDelay waits.
+	// +optional
+	DoNotDisrupt PodSample `json:"doNotDisrupt,omitzero"`
+
+	// evictions is how many pods have been evicted since the NodeDrain was made.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	Evictions int32 `json:"evictions,omitempty"`
+
+	// forcedPods have been deleted past their PodDisruptionBudgets since then.
+	// +optional
+	ForcedPods PodSample `json:"forcedPods,omitzero"`
 }
 
-// NodePhase is a node's state. Planned, Done, GaveUp and Missing appear only in a NodeMaintenance.
-// +kubebuilder:validation:Enum=Planned;Pending;Cordoned;Draining;Drained;Returning;Done;GaveUp;Missing
+// NodePhase is a node's state. Planned, Done, Skipped, GaveUp and Missing appear only in a NodeMaintenance.
+// +kubebuilder:validation:Enum=Planned;Pending;Cordoned;Draining;Drained;Returning;Done;Skipped;GaveUp;Missing
 type NodePhase string
 
 // The NodePhases.
@@ -48,6 +61,7 @@ const (
 	NodeDrained   NodePhase = "Drained"
 	NodeReturning NodePhase = "Returning"
 	NodeDone      NodePhase = "Done"
+	NodeSkipped   NodePhase = "Skipped"
 	NodeGaveUp    NodePhase = "GaveUp"
 	NodeMissing   NodePhase = "Missing"
 )

@@ -106,6 +106,18 @@ type NodeMaintenanceSpec struct {
 	// +kubebuilder:validation:XValidation:rule="type(self) == string || (self >= 0 && self <= 100000)",message="must be a number from 0 to 100000, or a percentage from 0% to 100%"
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 
+	// schedule is when the maintenance runs. Without it, it starts when it is applied.
+	// +optional
+	Schedule Schedule `json:"schedule,omitzero"`
+
+	// doneWhen is what ends a node's maintenance: HandedBack, the default, Rebooted or Replaced.
+	// +optional
+	DoneWhen DoneWhen `json:"doneWhen,omitempty"`
+
+	// replacement is whether, under doneWhen: Replaced, the new Machine comes First, the default, or After the drain.
+	// +optional
+	Replacement Replacement `json:"replacement,omitempty"`
+
 	// expectedDuration is how long the maintenance should be active. After that it is Overdue; it
 	// never ends by itself.
 	// +optional

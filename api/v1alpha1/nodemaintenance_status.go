@@ -24,6 +24,14 @@ type NodeMaintenanceStatus struct {
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
 
+	// endedAt is when it ended. counts and nodes then keep its result.
+	// +optional
+	EndedAt *metav1.Time `json:"endedAt,omitempty"`
+
+	// plan is when and how the drain would go. A dry run has it, and a maintenance that is Scheduled.
+	// +optional
+	Plan *MaintenancePlan `json:"plan,omitempty"`
+
 	// counts are of all the nodes.
 	// +optional
 	Counts NodeCounts `json:"counts"`
@@ -38,12 +46,13 @@ type NodeMaintenanceStatus struct {
 
 // MaintenancePhase sums up a NodeMaintenance in a word. Done means that it is still active, and that
 // every node has been handed back.
-// +kubebuilder:validation:Enum=Idle;Pending;Cordoned;Draining;Drained;Done;GaveUp;Returning;Complete
+// +kubebuilder:validation:Enum=Idle;Scheduled;Pending;Cordoned;Draining;Drained;Done;GaveUp;Returning;Complete
 type MaintenancePhase string
 
 // The MaintenancePhases.
 const (
 	MaintenanceIdle      MaintenancePhase = "Idle"
+	MaintenanceScheduled MaintenancePhase = "Scheduled"
 	MaintenancePending   MaintenancePhase = "Pending"
 	MaintenanceCordoned  MaintenancePhase = "Cordoned"
 	MaintenanceDraining  MaintenancePhase = "Draining"
@@ -80,6 +89,10 @@ type NodeCounts struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	Done int32 `json:"done"`
+	// skipped were let go of without having been drained.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	Skipped int32 `json:"skipped,omitempty"`
 	// gaveUp were given back when their drain timed out.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
@@ -119,8 +132,30 @@ type MaintenanceNode struct {
 	Plan *NodePlan `json:"plan,omitempty"`
 }
 
+// MaintenancePlan is when and how a drain would go.
+type MaintenancePlan struct {
+	// holds are what would keep the first node from starting now.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	Holds []Hold `json:"holds,omitempty"`
+
+	// startsAt is when it would start by itself, if that is later than now and known.
+	// +optional
+	StartsAt *metav1.Time `json:"startsAt,omitempty"`
+
+	// steps is in how many steps the nodes would go.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	Steps int32 `json:"steps,omitempty"`
+}
+
 // NodePlan is what draining a node would do.
 type NodePlan struct {
+	// step is the step in which the budgets would let it go, from 1. It is unset if they never would.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	Step int32 `json:"step,omitempty"`
 	// evicted would be evicted.
 	// +optional
 	Evicted PodSample `json:"evicted,omitzero"`

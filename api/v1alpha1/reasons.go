@@ -27,6 +27,16 @@ const (
 	NotObservedReason   = "NotObserved"
 	InvalidPolicyReason = "InvalidPolicy"
 
+	CheckFailedReason  = "CheckFailed"
+	CheckUnknownReason = "CheckUnknown"
+	// CheckingReason means that a check has no result that is new enough yet. It passes by itself.
+	CheckingReason = "Checking"
+	// StepRunningReason means that the nodes of the last step are not drained and replaced yet.
+	StepRunningReason    = "StepRunning"
+	SoakingReason        = "Soaking"
+	WaitingForWaveReason = "WaitingForWave"
+	MaxClustersReason    = "MaxClusters"
+
 	NotHeldReason     = "NotHeld"
 	OverriddenReason  = "Overridden"
 	ObserveOnlyReason = "ObserveOnly"
@@ -40,7 +50,7 @@ const (
 	WriteFailedReason = "WriteFailed"
 )
 
-// Reasons for which a node waits for its turn. FreezeReason, NotObservedReason and PausedReason are
+// Reasons for which a node waits for its turn. FreezeReason, NotObservedReason, PausedReason and those of checks are
 // among them too.
 const (
 	MaxDrainingReason      = "MaxDraining"
@@ -52,6 +62,8 @@ const (
 	NodeNotReadyReason     = "NodeNotReady"
 	OtherMaintenanceReason = "OtherMaintenance"
 	MachineDeletingReason  = "MachineDeleting"
+	MaxDomainsReason       = "MaxDomains"
+	DoNotDisruptReason     = "DoNotDisrupt"
 )
 
 // Reasons of drydock.dev/Drained on a Machine, beside NodePhases, NodeGoneReason and NotObservedReason.

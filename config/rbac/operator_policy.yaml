@@ -24,7 +24,7 @@ spec:
   variables:
   - name: allowed
     expression: >-
-      {'clusters': ['drydock.dev/hold', 'drydock.dev/skip-hold-until'],
+      {'clusters': ['drydock.dev/hold', 'drydock.dev/skip-hold-until', 'drydock.dev/check'],
       'machines': ['drydock.dev/skip-hold-until'],
       'nodedrains': ['drydock.dev/done', 'drydock.dev/force-pods']}[request.resource.resource]
   - name: before

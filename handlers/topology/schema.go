@@ -34,7 +34,7 @@ var definition = sync.OnceValues(func() (clusterv1.ClusterClassVariable, error) 
 	}, nil
 })
 
-// policySchema returns the schema of a MaintenancePolicy's spec, less the selector.
+// policySchema returns the schema of a MaintenancePolicy's spec, less the selectors and the callback.
 func policySchema() (schema, error) {
 	data, err := crd.Bases.ReadFile("bases/drydock.dev_maintenancepolicies.yaml")
 	if err != nil {
@@ -59,7 +59,9 @@ func policySchema() (schema, error) {
 		spec := version.Schema.OpenAPIV3Schema.Properties["spec"]
 		spec.Description = "policy is one more MaintenancePolicy for this cluster. It changes no template."
 		spec.Required = slices.DeleteFunc(spec.Required, func(name string) bool { return name == selector })
-		delete(spec.Properties, selector)
+		for _, name := range []string{selector, "namespaceSelector", "callback"} {
+			delete(spec.Properties, name)
+		}
 		// Cluster API would write a default into the Cluster, where GitOps tools take it for drift.
 		for name, property := range spec.Properties {
 			property.Default = nil

@@ -12,7 +12,6 @@ import (
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/scheduler/budget"
-	"github.com/capi-drydock/drydock/internal/scheduler/hold"
 	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
 )
 
@@ -36,13 +35,14 @@ type deletion struct {
 
 // gateMachines takes each deleting Machine through the gate, the oldest first, and puts the requests of those
 // that drain on their nodes.
-func gateMachines(inv *inventory.Inventory, nodes nodeSet, h hold.Hold, active []v1alpha1.ActiveMaintenance, s *scope, c *clock) []*deletion {
+func gateMachines(inv *inventory.Inventory, nodes nodeSet, h *holds, active []v1alpha1.ActiveMaintenance, s *scope, c *clock) []*deletion {
 	var all []*deletion
 	byMachine := map[*inventory.Machine]*deletion{}
 	for _, m := range inv.Machines {
 		if m.Deleting() {
 			d := &deletion{Machine: m, node: nodes.of(m), maintenances: maintenancesOf(m, nodes.of(m), active, s)}
-			d.facts = gateFacts(d, inv, h, s, c)
+			d.facts = gateFacts(d, inv, h.cluster, s, c)
+			h.narrow(d)
 			d.gate(c)
 			all, byMachine[m] = append(all, d), d
 		}

@@ -54,7 +54,7 @@ func (n *node) waitingFor() *v1alpha1.Wait {
 
 func (n *node) taints(s *scope) []corev1.Taint {
 	var taints []corev1.Taint
-	if s.enforced && n.Outdated {
+	if s.enforced && n.Outdated && !n.spared {
 		if effect := s.rules.OutdatedEffect(); effect != "" {
 			taints = append(taints, corev1.Taint{Key: v1alpha1.OutdatedTaint, Effect: effect})
 		}

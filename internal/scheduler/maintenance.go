@@ -140,10 +140,8 @@ func stopMaintenances(maintenances []*maintenance, inv *inventory.Inventory, nod
 	var reason, why string
 	if freeze, until := s.rules.Calendars().Freeze(c.now); freeze != "" {
 		reason, why = v1alpha1.FreezeReason, freeze+" until "+text.Time(until)
-	} else if pool := inv.RollingPool(); pool != nil {
-		reason, why = v1alpha1.UpgradeRunningReason, pool.String()+" is being rolled by its provider, which cannot be held"
-	} else if inv.ControlPlaneRolling() && !controlPlaneWaits(nodes, deletions) {
-		reason, why = v1alpha1.UpgradeRunningReason, inv.ControlPlane.String()+" is being upgraded or rolled, which cannot be held"
+	} else if rolling := unheldRollout(inv, nodes, deletions); rolling != "" {
+		reason, why = v1alpha1.UpgradeRunningReason, rolling
 	}
 	for _, m := range maintenances {
 		if reason != "" && !c.overridden(m) {

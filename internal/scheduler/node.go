@@ -26,6 +26,8 @@ type node struct {
 	plannedBy []string
 	// planned is whether one of drydock's is among plannedBy.
 	planned bool
+	// spared is whether it goes without the taint of an outdated node, because a wave or a check holds its rollout.
+	spared bool
 }
 
 // nodeSet is a cluster's nodes by name.

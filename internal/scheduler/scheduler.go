@@ -70,7 +70,7 @@ func Decide(in Input) Output {
 
 	// Which Machines may go, and whose turn it is.
 	hold := clusterHold(scope, active, clock)
-	deletions := gateMachines(inv, nodes, hold, active, scope, clock)
+	deletions := gateMachines(inv, nodes, &holds{cluster: hold}, active, scope, clock)
 	stopMaintenances(maintenances, inv, nodes, deletions, scope, clock)
 	grant(nodes, maintenances, inv, scope, clock)
 

@@ -11,6 +11,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/scheduler/hold"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // scope is the terms under which drydock works in a cluster.
@@ -32,7 +33,7 @@ func scopeOf(in Input) *scope {
 	if in.Cluster.DeletionTimestamp.IsZero() {
 		s.policies = policy.For(in.Cluster, in.Policies)
 		s.rules = s.policies.Enforced()
-		s.enforced = hold.Enforced(s.policies, slices.ContainsFunc(in.Maintenances, func(m v1alpha1.NodeMaintenance) bool { return m.IsActive() }))
+		s.enforced = hold.Enforced(s.policies, slices.ContainsFunc(in.Maintenances, func(m v1alpha1.NodeMaintenance) bool { return state.IsActive(&m, in.Now) }))
 		s.managed = s.enforced || len(s.policies) > 0
 	}
 	return s

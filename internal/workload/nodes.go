@@ -14,7 +14,7 @@ func stripNode(obj any) (any, error) {
 		node.ManagedFields = nil
 		node.Status = corev1.NodeStatus{
 			Conditions: node.Status.Conditions,
-			NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: node.Status.NodeInfo.KubeletVersion},
+			NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: node.Status.NodeInfo.KubeletVersion, BootID: node.Status.NodeInfo.BootID},
 		}
 	}
 	return obj, nil
@@ -41,7 +41,7 @@ func onNodeChange(changed func(node string)) cache.ResourceEventHandler {
 
 func sameButForHeartbeat(a, b *corev1.Node) bool {
 	return a.UID == b.UID && maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
-		a.Status.NodeInfo.KubeletVersion == b.Status.NodeInfo.KubeletVersion &&
+		a.Status.NodeInfo.KubeletVersion == b.Status.NodeInfo.KubeletVersion && a.Status.NodeInfo.BootID == b.Status.NodeInfo.BootID &&
 		equality.Semantic.DeepEqual(a.Spec, b.Spec) &&
 		slices.EqualFunc(a.Status.Conditions, b.Status.Conditions, func(x, y corev1.NodeCondition) bool {
 			return x.Type == y.Type && x.Status == y.Status && x.Reason == y.Reason && x.Message == y.Message

@@ -102,6 +102,81 @@ spec:
                 maxItems: 200
                 type: array
                 x-kubernetes-list-type: atomic
+              checkedFor:
+                description: checkedFor is the value of the Cluster's annotation drydock.dev/check
+                  for which checks have all been evaluated.
+                maxLength: 64
+                minLength: 1
+                type: string
+              checks:
+                description: checks are the latest results of the policies' checks.
+                  They are renewed only while something waits for them.
+                items:
+                  description: CheckStatus is the latest result of a check.
+                  properties:
+                    message:
+                      description: message names the objects or series that fail,
+                        or why there is no result. It quotes no field of an object.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    name:
+                      description: name is the check's name.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    policy:
+                      description: policy is the policy that has the check, named
+                        as in policies.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    result:
+                      description: result is Passed, Failed or Unknown.
+                      enum:
+                      - Passed
+                      - Failed
+                      - Unknown
+                      type: string
+                    since:
+                      description: since is since when it has had that result.
+                      format: date-time
+                      type: string
+                  required:
+                  - name
+                  - policy
+                  - result
+                  - since
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
+              clearance:
+                description: |-
+                  clearance is set while checks and waves let the pending step of an upgrade begin. A cluster whose policies
+                  have any is held at the upgrade hooks without it.
+                properties:
+                  controlPlaneVersion:
+                    description: controlPlaneVersion is the version that the control
+                      plane has before the step.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  rules:
+                    description: rules is a hash of the checks and waves that have
+                      been consulted.
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                  version:
+                    description: version is the version that the Cluster asks for.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                required:
+                - rules
+                - version
+                type: object
               conditions:
                 description: conditions are Observed, UnderMaintenance, RolloutHeld,
                   RolloutWaiting and ScaleBlocked.
@@ -228,6 +303,160 @@ spec:
                 - kind
                 - name
                 x-kubernetes-list-type: map
+              history:
+                description: history is the last 20 rollouts and maintenances, the
+                  oldest first.
+                items:
+                  description: HistoryEntry is one rollout or NodeMaintenance.
+                  properties:
+                    draining:
+                      description: draining are the drains that are not in the totals
+                        yet.
+                      items:
+                        description: DrainTally is a running drain, and what its NodeDrain
+                          had counted before it.
+                        properties:
+                          evictions:
+                            description: evictions is its count of evictions.
+                            format: int32
+                            minimum: 0
+                            type: integer
+                          forced:
+                            description: forced is its count of forced pods.
+                            format: int32
+                            minimum: 0
+                            type: integer
+                          node:
+                            description: node is the node.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - node
+                        type: object
+                      maxItems: 100
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    endedAt:
+                      description: endedAt is when it ended. It is unset until then.
+                      format: date-time
+                      type: string
+                    evictions:
+                      description: evictions is how many pods were evicted.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    forcedPods:
+                      description: forcedPods were deleted past their PodDisruptionBudgets.
+                      properties:
+                        count:
+                          description: count is how many there are.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        pods:
+                          description: pods are the first ten, as namespace/name.
+                          items:
+                            maxLength: 317
+                            type: string
+                          maxItems: 10
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                    fromVersion:
+                      description: fromVersion is the version before a rollout.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    holds:
+                      description: holds are the first ten things that it had to wait
+                        for.
+                      items:
+                        description: HistoryHold is something that a rollout or maintenance
+                          had to wait for.
+                        properties:
+                          from:
+                            description: from is when it began.
+                            format: date-time
+                            type: string
+                          message:
+                            description: message is what the hold said when it began.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          reason:
+                            description: reason is one of the reasons of RolloutHeld.
+                            maxLength: 64
+                            minLength: 1
+                            type: string
+                          until:
+                            description: until is when it ended. It is unset until
+                              then.
+                            format: date-time
+                            type: string
+                        required:
+                        - from
+                        - message
+                        - reason
+                        type: object
+                      maxItems: 10
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    kind:
+                      description: kind is Rollout or Maintenance.
+                      enum:
+                      - Rollout
+                      - Maintenance
+                      type: string
+                    name:
+                      description: name is the NodeMaintenance's name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    nodeCount:
+                      description: nodeCount is how many nodes were drained for it,
+                        wholly or in part.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    nodes:
+                      description: nodes are the first 50 of them.
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 50
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    overrides:
+                      description: overrides are the first ten objects that had drydock.dev/skip-hold-until
+                        in force meanwhile, as kind and name.
+                      items:
+                        maxLength: 317
+                        type: string
+                      maxItems: 10
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    reason:
+                      description: reason is the NodeMaintenance's reason.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    startedAt:
+                      description: startedAt is when it began.
+                      format: date-time
+                      type: string
+                    toVersion:
+                      description: toVersion is the version after it.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                  required:
+                  - kind
+                  - startedAt
+                  type: object
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
               holds:
                 description: holds are the causes of RolloutHeld, up to 100, and after
                   them those that keep one deleted Machine.
@@ -235,6 +464,21 @@ spec:
                   description: Hold is one cause for which upgrades and rollouts are
                     held, or one Machine is.
                   properties:
+                    check:
+                      description: check is the name of the policy's check that holds.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    clusters:
+                      description: |-
+                        clusters are up to ten clusters that this one waits for: those of an earlier wave, or those that take
+                        the slots under maxClusters. Clusters of other namespaces are never named.
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 10
+                      type: array
+                      x-kubernetes-list-type: atomic
                     machine:
                       description: |-
                         machine is set where the hold keeps only this Machine, because its node is out for the maintenance.
@@ -304,13 +548,50 @@ spec:
               policies:
                 description: |-
                   policies are the first 100 policies that apply. The ClusterClass variable is listed as
-                  "variable:drydock".
+                  "variable:drydock", and a policy of the fleet's namespace as namespace/name.
                 items:
-                  maxLength: 253
+                  maxLength: 317
                   type: string
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: set
+              rollout:
+                description: rollout is the upgrade or rollout that is pending or
+                  running.
+                properties:
+                  estimatedEnd:
+                    description: estimatedEnd is when it ends at its pace so far.
+                      It is unset before the first machine is replaced.
+                    format: date-time
+                    type: string
+                  fromVersion:
+                    description: fromVersion is the lowest version in the cluster
+                      when the rollout became pending.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  replaced:
+                    description: replaced is how many of them are gone.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  startedAt:
+                    description: startedAt is when it began. It is unset while the
+                      rollout is only pending.
+                    format: date-time
+                    type: string
+                  toVersion:
+                    description: toVersion is the version that it leads to. It is
+                      fromVersion where only templates change.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  total:
+                    description: total is how many machines it replaces.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
               sources:
                 description: sources are the other tools' maintenance APIs that the
                   cluster serves, as resource.group.
@@ -320,6 +601,12 @@ spec:
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: set
+              version:
+                description: version is the lowest Kubernetes version that the cluster's
+                  Machines and groups have.
+                maxLength: 256
+                minLength: 1
+                type: string
               yields:
                 description: |-
                   yields are the upgrade hooks that let a held cluster pass, so that it can get a Machine that it

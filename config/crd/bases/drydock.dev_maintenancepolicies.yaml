@@ -76,6 +76,14 @@ spec:
                     Budget limits how many nodes are out of service at once. Percentages are of the nodes that the
                     budget counts together, and round up.
                   properties:
+                    maxDomains:
+                      description: |-
+                        maxDomains is how many values of topologyKey may be worked on at once. Work stays in a value until it
+                        is finished there.
+                      format: int32
+                      maximum: 100
+                      minimum: 1
+                      type: integer
                     maxDraining:
                       anyOf:
                       - type: integer
@@ -169,11 +177,273 @@ spec:
                       type: string
                   type: object
                   x-kubernetes-validations:
-                  - message: set maxDraining, maxUnavailable or both
-                    rule: has(self.maxDraining) || has(self.maxUnavailable)
+                  - message: set maxDraining, maxUnavailable or both, or maxDomains
+                    rule: has(self.maxDraining) || has(self.maxUnavailable) || has(self.maxDomains)
+                  - message: maxDomains needs a topologyKey, such as topology.kubernetes.io/zone
+                    rule: '!has(self.maxDomains) || has(self.topologyKey)'
                 maxItems: 30
                 type: array
                 x-kubernetes-list-type: atomic
+              callback:
+                description: |-
+                  callback is told when a rollout in one of the clusters starts, is held and ends, when a check fails,
+                  and when a drain is blocked.
+                properties:
+                  secretRef:
+                    description: |-
+                      secretRef is the Secret, in the same namespace, that requests are signed with. It must have the
+                      label drydock.dev/callback-secret: "true".
+                    properties:
+                      name:
+                        description: name is the Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  url:
+                    description: url is where requests are posted. Its host must be
+                      one that drydock's flags allow.
+                    maxLength: 2048
+                    minLength: 1
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an http or https URL without a user name or
+                        password
+                      rule: isURL(self) && self.matches('^https?://[^/?#@]+([/?].*)?$')
+                required:
+                - secretRef
+                - url
+                type: object
+              checks:
+                description: checks must pass before each step of an upgrade, a rollout
+                  or a maintenance.
+                items:
+                  description: Check is something that must be true of a workload
+                    cluster before the next nodes go.
+                  properties:
+                    drainable:
+                      description: drainable passes when no pod would block its node's
+                        drain for good. It counts only before an upgrade begins.
+                      type: object
+                    name:
+                      description: name is shown wherever the check holds something.
+                      maxLength: 63
+                      minLength: 1
+                      pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                    nodeSelector:
+                      description: nodeSelector makes the check hold only these nodes.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions are requirements that an object's
+                            labels must all meet.
+                          items:
+                            description: LabelRequirement relates a label to a set
+                              of values.
+                            properties:
+                              key:
+                                description: key is the label's key.
+                                maxLength: 317
+                                minLength: 1
+                                pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                type: string
+                              operator:
+                                description: operator is how the label relates to
+                                  values.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: values are the values for In and NotIn.
+                                items:
+                                  description: LabelValue is the value of a label.
+                                  maxLength: 63
+                                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                  type: string
+                                maxItems: 256
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            x-kubernetes-validations:
+                            - message: In and NotIn need values; Exists and DoesNotExist
+                                take none
+                              rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                && size(self.values) > 0)
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            description: LabelValue is the value of a label.
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          description: matchLabels are labels that an object must
+                            have.
+                          maxProperties: 32
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    objects:
+                      description: objects passes when an expression is true of some
+                        objects in the workload cluster.
+                      properties:
+                        apiVersion:
+                          description: apiVersion is the objects' group and version,
+                            such as apps/v1.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        expression:
+                          description: expression is in CEL, with the object as self.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        kind:
+                          description: kind is their kind. Secrets cannot be checked.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        name:
+                          description: name narrows them to one name.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: namespace narrows them to one namespace.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        selector:
+                          description: selector narrows them by their labels.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions are requirements that
+                                an object's labels must all meet.
+                              items:
+                                description: LabelRequirement relates a label to a
+                                  set of values.
+                                properties:
+                                  key:
+                                    description: key is the label's key.
+                                    maxLength: 317
+                                    minLength: 1
+                                    pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                    type: string
+                                  operator:
+                                    description: operator is how the label relates
+                                      to values.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: values are the values for In and
+                                      NotIn.
+                                    items:
+                                      description: LabelValue is the value of a label.
+                                      maxLength: 63
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                      type: string
+                                    maxItems: 256
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                                x-kubernetes-validations:
+                                - message: In and NotIn need values; Exists and DoesNotExist
+                                    take none
+                                  rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                    && size(self.values) > 0)
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                description: LabelValue is the value of a label.
+                                maxLength: 63
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                type: string
+                              description: matchLabels are labels that an object must
+                                have.
+                              maxProperties: 32
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      required:
+                      - apiVersion
+                      - expression
+                      - kind
+                      type: object
+                    prometheus:
+                      description: prometheus passes while a query returns no series,
+                        like an alerting rule that does not fire.
+                      properties:
+                        query:
+                          description: query is in PromQL.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        service:
+                          description: service is the Prometheus in the workload cluster.
+                            It is reached through the API server's proxy.
+                          properties:
+                            name:
+                              description: name is its name.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            namespace:
+                              description: namespace is the Service's namespace.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            port:
+                              description: port is the number of its port.
+                              format: int32
+                              maximum: 65535
+                              minimum: 1
+                              type: integer
+                          required:
+                          - name
+                          - namespace
+                          - port
+                          type: object
+                      required:
+                      - query
+                      - service
+                      type: object
+                    workloads:
+                      description: workloads passes when what the last step moved
+                        is as available as it was before.
+                      type: object
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of workloads, objects, prometheus and
+                      drainable
+                    rule: '[has(self.workloads), has(self.objects), has(self.prometheus),
+                      has(self.drainable)].exists_one(set, set)'
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: each check needs a name of its own
+                  rule: self.all(a, self.exists_one(b, a.name == b.name))
               clusterSelector:
                 description: clusterSelector selects Clusters of the policy's namespace.
                   {} selects all of them.
@@ -277,6 +547,16 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration such as 90s, 30m or 1h30m
                       rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
+                  maxDelay:
+                    description: |-
+                      maxDelay is how long after its drain was asked for a node is passed over, while one of its pods has the
+                      annotation drydock.dev/do-not-disrupt. Without it the annotation does nothing.
+                    maxLength: 40
+                    minLength: 2
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 90s, 30m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
                   onTimeout:
                     description: |-
                       onTimeout is what happens after timeout. Wait, the default, reports it and goes on trying. GiveUp
@@ -355,9 +635,204 @@ spec:
                 - Enforce
                 - Observe
                 type: string
+              namespaceSelector:
+                description: |-
+                  namespaceSelector makes the policy select Clusters in the namespaces with these labels instead. {} is
+                  every namespace. Only a policy in the namespace that drydock's --fleet-namespace names may have it.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions are requirements that an object's
+                      labels must all meet.
+                    items:
+                      description: LabelRequirement relates a label to a set of values.
+                      properties:
+                        key:
+                          description: key is the label's key.
+                          maxLength: 317
+                          minLength: 1
+                          pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                          type: string
+                        operator:
+                          description: operator is how the label relates to values.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: values are the values for In and NotIn.
+                          items:
+                            description: LabelValue is the value of a label.
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 256
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: In and NotIn need values; Exists and DoesNotExist
+                          take none
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      description: LabelValue is the value of a label.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: matchLabels are labels that an object must have.
+                    maxProperties: 32
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
               rollout:
                 description: rollout is how rollouts are treated.
                 properties:
+                  after:
+                    description: after is the clusters that go first. An upgrade or
+                      rollout begins only when they have had theirs.
+                    properties:
+                      clusterSelector:
+                        description: clusterSelector selects them. If it matches nothing,
+                          the later clusters are held.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions are requirements that an
+                              object's labels must all meet.
+                            items:
+                              description: LabelRequirement relates a label to a set
+                                of values.
+                              properties:
+                                key:
+                                  description: key is the label's key.
+                                  maxLength: 317
+                                  minLength: 1
+                                  pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                  type: string
+                                operator:
+                                  description: operator is how the label relates to
+                                    values.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                values:
+                                  description: values are the values for In and NotIn.
+                                  items:
+                                    description: LabelValue is the value of a label.
+                                    maxLength: 63
+                                    pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                    type: string
+                                  maxItems: 256
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                              x-kubernetes-validations:
+                              - message: In and NotIn need values; Exists and DoesNotExist
+                                  take none
+                                rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                  && size(self.values) > 0)
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              description: LabelValue is the value of a label.
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                              type: string
+                            description: matchLabels are labels that an object must
+                              have.
+                            maxProperties: 32
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      namespaceSelector:
+                        description: |-
+                          namespaceSelector is where they are, for a policy that has a namespaceSelector itself. By default they
+                          are looked for where the policy's own clusters are.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions are requirements that an
+                              object's labels must all meet.
+                            items:
+                              description: LabelRequirement relates a label to a set
+                                of values.
+                              properties:
+                                key:
+                                  description: key is the label's key.
+                                  maxLength: 317
+                                  minLength: 1
+                                  pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                  type: string
+                                operator:
+                                  description: operator is how the label relates to
+                                    values.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                values:
+                                  description: values are the values for In and NotIn.
+                                  items:
+                                    description: LabelValue is the value of a label.
+                                    maxLength: 63
+                                    pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                    type: string
+                                  maxItems: 256
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                              x-kubernetes-validations:
+                              - message: In and NotIn need values; Exists and DoesNotExist
+                                  take none
+                                rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                                  && size(self.values) > 0)
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              description: LabelValue is the value of a label.
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                              type: string
+                            description: matchLabels are labels that an object must
+                              have.
+                            maxProperties: 32
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      soak:
+                        description: soak is how long each of them must have passed
+                          its checks since its rollout ended.
+                        maxLength: 40
+                        minLength: 2
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration such as 90s, 30m or 1h30m
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
+                    required:
+                    - clusterSelector
+                    type: object
                   duringMaintenance:
                     description: |-
                       duringMaintenance is whether upgrades and rollouts Hold, the default, or Proceed while a
@@ -366,6 +841,18 @@ spec:
                     - Hold
                     - Proceed
                     type: string
+                  maxClusters:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: maxClusters is how many of the policy's clusters
+                      may roll at once. A percentage rounds up, and 0 lets none begin.
+                    pattern: ^(100|[1-9]?[0-9])%$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number from 0 to 100000, or a percentage
+                        from 0% to 100%
+                      rule: type(self) == string || (self >= 0 && self <= 100000)
                   outdatedNodes:
                     description: |-
                       outdatedNodes is the effect of the taint on nodes that a rollout will replace: PreferNoSchedule,
@@ -376,6 +863,15 @@ spec:
                     - Ignore
                     type: string
                 type: object
+              soak:
+                description: soak is how long after a step the checks must pass, without
+                  a break, before the next begins.
+                maxLength: 40
+                minLength: 2
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration such as 90s, 30m or 1h30m
+                  rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
               windows:
                 description: windows are when upgrades and rollouts may go on. None
                   means always.
@@ -429,9 +925,10 @@ spec:
                 minimum: 0
                 type: integer
               clusters:
-                description: clusters are the first 1000 of them by name.
+                description: clusters are the first 1000 of them by name. Those of
+                  another namespace are namespace/name.
                 items:
-                  maxLength: 253
+                  maxLength: 317
                   type: string
                 maxItems: 1000
                 type: array
@@ -497,6 +994,15 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              earlierClusters:
+                description: earlierClusters are the first 1000 clusters that rollout.after
+                  selects, named as in clusters.
+                items:
+                  maxLength: 317
+                  type: string
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: set
               nextOpening:
                 description: nextOpening is when the windows and freezes next let
                   rollouts go on. It is unset while they do.
@@ -506,6 +1012,13 @@ spec:
                 description: observedGeneration is the generation that this status
                   describes.
                 format: int64
+                minimum: 1
+                type: integer
+              wave:
+                description: |-
+                  wave is the place of those clusters in the order that rollout.after gives: 2 if they wait for clusters
+                  that wait for nobody. It is unset without rollout.after, and in a cycle.
+                format: int32
                 minimum: 1
                 type: integer
             type: object

@@ -152,6 +152,16 @@ spec:
                           x-kubernetes-validations:
                           - message: must be a duration such as 90s, 30m or 1h30m
                             rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
+                        maxDelay:
+                          description: |-
+                            maxDelay is how long after its drain was asked for a node is passed over, while one of its pods has the
+                            annotation drydock.dev/do-not-disrupt. Without it the annotation does nothing.
+                          maxLength: 40
+                          minLength: 2
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration such as 90s, 30m or 1h30m
+                            rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
                         onTimeout:
                           description: |-
                             onTimeout is what happens after timeout. Wait, the default, reports it and goes on trying. GiveUp
@@ -342,6 +352,48 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              doNotDisrupt:
+                description: doNotDisrupt are the pods that ask for the node to be
+                  passed over. It is set while a request with maxDelay waits.
+                properties:
+                  count:
+                    description: count is how many there are.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  pods:
+                    description: pods are the first ten, as namespace/name.
+                    items:
+                      maxLength: 317
+                      type: string
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              evictions:
+                description: evictions is how many pods have been evicted since the
+                  NodeDrain was made.
+                format: int32
+                minimum: 0
+                type: integer
+              forcedPods:
+                description: forcedPods have been deleted past their PodDisruptionBudgets
+                  since then.
+                properties:
+                  count:
+                    description: count is how many there are.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  pods:
+                    description: pods are the first ten, as namespace/name.
+                    items:
+                      maxLength: 317
+                      type: string
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               observedGeneration:
                 description: observedGeneration is the generation that this status
                   describes.
@@ -358,6 +410,7 @@ spec:
                 - Drained
                 - Returning
                 - Done
+                - Skipped
                 - GaveUp
                 - Missing
                 type: string

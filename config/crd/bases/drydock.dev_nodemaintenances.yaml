@@ -119,6 +119,14 @@ spec:
                 maximum: 2000
                 minimum: 1
                 type: integer
+              doneWhen:
+                description: 'doneWhen is what ends a node''s maintenance: HandedBack,
+                  the default, Rebooted or Replaced.'
+                enum:
+                - HandedBack
+                - Rebooted
+                - Replaced
+                type: string
               drain:
                 description: drain overrides the policies' drain options, field by
                   field.
@@ -160,6 +168,16 @@ spec:
                     description: |-
                       loadBalancerDelay is how long before the first eviction the node leaves external load balancers.
                       By default it is not taken out of them.
+                    maxLength: 40
+                    minLength: 2
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 90s, 30m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
+                  maxDelay:
+                    description: |-
+                      maxDelay is how long after its drain was asked for a node is passed over, while one of its pods has the
+                      annotation drydock.dev/do-not-disrupt. Without it the annotation does nothing.
                     maxLength: 40
                     minLength: 2
                     type: string
@@ -314,6 +332,35 @@ spec:
                 description: reason is shown wherever the maintenance holds something.
                 maxLength: 1024
                 type: string
+              replacement:
+                description: 'replacement is whether, under doneWhen: Replaced, the
+                  new Machine comes First, the default, or After the drain.'
+                enum:
+                - First
+                - After
+                type: string
+              schedule:
+                description: schedule is when the maintenance runs. Without it, it
+                  starts when it is applied.
+                properties:
+                  from:
+                    description: from is when it starts. Until then it is only announced,
+                      and holds nothing.
+                    format: date-time
+                    type: string
+                  until:
+                    description: until is when it ends. No node starts after that,
+                      and the Ready ones are given back.
+                    format: date-time
+                    type: string
+                  windows:
+                    description: 'windows is whether nodes start only in the policies''
+                      windows: Respect, or Ignore, the default.'
+                    enum:
+                    - Ignore
+                    - Respect
+                    type: string
+                type: object
               stage:
                 default: Idle
                 description: |-
@@ -456,7 +503,17 @@ spec:
                     format: int32
                     minimum: 0
                     type: integer
+                  skipped:
+                    description: skipped were let go of without having been drained.
+                    format: int32
+                    minimum: 0
+                    type: integer
                 type: object
+              endedAt:
+                description: endedAt is when it ended. counts and nodes then keep
+                  its result.
+                format: date-time
+                type: string
               nodes:
                 description: |-
                   nodes are at most 100 of the nodes: the blocked ones first, or in a dry run the order in which
@@ -525,6 +582,7 @@ spec:
                       - Drained
                       - Returning
                       - Done
+                      - Skipped
                       - GaveUp
                       - Missing
                       type: string
@@ -602,6 +660,12 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                        step:
+                          description: step is the step in which the budgets would
+                            let it go, from 1. It is unset if they never would.
+                          format: int32
+                          minimum: 1
+                          type: integer
                         unschedulable:
                           description: unschedulable would fit on no other node.
                           properties:
@@ -636,6 +700,7 @@ spec:
                 description: phase is for display. Programs read conditions.
                 enum:
                 - Idle
+                - Scheduled
                 - Pending
                 - Cordoned
                 - Draining
@@ -645,6 +710,92 @@ spec:
                 - Returning
                 - Complete
                 type: string
+              plan:
+                description: plan is when and how the drain would go. A dry run has
+                  it, and a maintenance that is Scheduled.
+                properties:
+                  holds:
+                    description: holds are what would keep the first node from starting
+                      now.
+                    items:
+                      description: Hold is one cause for which upgrades and rollouts
+                        are held, or one Machine is.
+                      properties:
+                        check:
+                          description: check is the name of the policy's check that
+                            holds.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        clusters:
+                          description: |-
+                            clusters are up to ten clusters that this one waits for: those of an earlier wave, or those that take
+                            the slots under maxClusters. Clusters of other namespaces are never named.
+                          items:
+                            maxLength: 253
+                            type: string
+                          maxItems: 10
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        machine:
+                          description: |-
+                            machine is set where the hold keeps only this Machine, because its node is out for the maintenance.
+                            The Cluster's override does not lift such a hold.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        message:
+                          description: message says what holds.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                        name:
+                          description: name is the name of the maintenance or policy
+                            that holds.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        reason:
+                          description: reason is one of the reasons of RolloutHeld.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        source:
+                          description: source is the API of the maintenance that holds,
+                            as resource.group.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        stalls:
+                          description: |-
+                            stalls is the group, as kind and name, that can neither replace machine nor finish its rollout
+                            while machine is held.
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        until:
+                          description: until is when the hold ends by itself, where
+                            that is known.
+                          format: date-time
+                          type: string
+                      required:
+                      - message
+                      - reason
+                      type: object
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  startsAt:
+                    description: startsAt is when it would start by itself, if that
+                      is later than now and known.
+                    format: date-time
+                    type: string
+                  steps:
+                    description: steps is in how many steps the nodes would go.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
               startedAt:
                 description: startedAt is when the maintenance became active.
                 format: date-time

@@ -2,8 +2,11 @@ package maintenance
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
@@ -13,6 +16,7 @@ import (
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain/dryrun"
 	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/workload"
 )
 
 const (
@@ -128,4 +132,15 @@ func (p *planner) deliver(o *order, a *answer) {
 	o.waiting, o.answer = false, a
 	p.mu.Unlock()
 	p.changed(client.ObjectKeyFromObject(o.m))
+}
+
+// unreadable words why a cluster cannot be read. A network error is left out: it differs at each attempt.
+func unreadable(cluster string, err error) *dryrun.Problem {
+	if refusal, ok := errors.AsType[*workload.KubeconfigError](err); ok {
+		return dryrun.Problemf(v1alpha1.UnreachableReason, "Cluster %s cannot be read: %v", cluster, refusal)
+	}
+	if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err) {
+		return dryrun.Problemf(v1alpha1.UnreachableReason, "Cluster %s cannot be read: %v", cluster, err)
+	}
+	return unreachable(cluster)
 }

@@ -23,7 +23,7 @@ func TestPlannerSharesSnapshotsAndIsolatesClusters(t *testing.T) {
 		var loads atomic.Int32
 		p := newPlanner(func(_ context.Context, cluster types.NamespacedName, _ []v1alpha1.DrainOptions, use func(*dryrun.Snapshot)) error {
 			if cluster.Name == "dead" {
-				time.Sleep(probeTimeout)
+				time.Sleep(5*time.Second)
 				return errors.New("timeout")
 			}
 			loads.Add(1)

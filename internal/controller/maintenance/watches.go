@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/drain/dryrun"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/kube/registration"
 	"github.com/capi-drydock/drydock/internal/notify"
@@ -36,7 +37,7 @@ type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.events = mgr.GetEventRecorder("drydock")
 	r.callbacks = notify.NewDispatcher(mgr.GetAPIReader(), &r.CallbackHosts, r.Clock, r.wakeOne)
-	r.planner = newPlanner(newLoader(r.Client, mgr.GetAPIReader()).load, r.Clock, func(key types.NamespacedName) { r.waker.after(key, 0) })
+	r.planner = newPlanner(dryrun.NewLoader(r.Client, mgr.GetAPIReader(), r.Shard.FleetNamespace).Load, r.Clock, func(key types.NamespacedName) { r.waker.after(key, 0) })
 	r.Clusters.OnChange(func(cluster types.NamespacedName, _ string) { r.wake(context.Background(), cluster) })
 
 	ofCluster := handler.Funcs{

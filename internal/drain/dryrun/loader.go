@@ -1,4 +1,4 @@
-package maintenance
+package dryrun
 
 import (
 	"context"
@@ -10,7 +10,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -22,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/drain/dryrun"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/workload"
@@ -39,20 +37,22 @@ const (
 	maxLargeLoads = 2
 )
 
-// loader reads snapshots. A dry run must not make its cluster managed, and only managed clusters have a
+// Loader reads snapshots. A dry run must not make its cluster managed, and only managed clusters have a
 // connection, so the loader goes by the kubeconfig Secret.
-type loader struct {
+type Loader struct {
 	client, secrets client.Reader
 	large           chan struct{}
+	fleetNamespace  string
 }
 
-func newLoader(cache, secrets client.Reader) loader {
-	return loader{client: cache, secrets: secrets, large: make(chan struct{}, maxLargeLoads)}
+// NewLoader returns a Loader that reads kubeconfigs from secrets, and all else in the management cluster from cache.
+func NewLoader(cache, secrets client.Reader, fleetNamespace string) Loader {
+	return Loader{fleetNamespace: fleetNamespace, client: cache, secrets: secrets, large: make(chan struct{}, maxLargeLoads)}
 }
 
-// load implements loadFunc.
-func (l loader) load(ctx context.Context, cluster types.NamespacedName, options []v1alpha1.DrainOptions, use func(*dryrun.Snapshot)) error {
-	s := &dryrun.Snapshot{}
+// Load reads a cluster and gives use a snapshot that suits the given options, and is dropped afterwards.
+func (l Loader) Load(ctx context.Context, cluster types.NamespacedName, options []v1alpha1.DrainOptions, use func(*Snapshot)) error {
+	s := &Snapshot{}
 	if err := l.loadRules(ctx, cluster, s); err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (l loader) load(ctx context.Context, cluster types.NamespacedName, options 
 	if err != nil {
 		return err
 	}
-	if err := each(ctx, c.CoreV1().Nodes().List, func(n *corev1.Node) { s.Nodes = append(s.Nodes, dryrun.StripNode(n)) }); err != nil {
+	if err := each(ctx, c.CoreV1().Nodes().List, func(n *corev1.Node) { s.Nodes = append(s.Nodes, StripNode(n)) }); err != nil {
 		return err
 	}
 	if len(s.Nodes) > largeCluster {
@@ -85,22 +85,21 @@ func (l loader) load(ctx context.Context, cluster types.NamespacedName, options 
 	return nil
 }
 
-func (l loader) loadRules(ctx context.Context, key types.NamespacedName, s *dryrun.Snapshot) error {
+func (l Loader) loadRules(ctx context.Context, key types.NamespacedName, s *Snapshot) error {
 	var (
 		cluster  clusterv1.Cluster
-		policies v1alpha1.MaintenancePolicyList
 		rules    clusterv1.MachineDrainRuleList
 		machines clusterv1.MachineList
 	)
-	if err := errors.Join(
+	policies, err := policy.Reaching(ctx, l.client, key.Namespace, l.fleetNamespace)
+	if err := errors.Join(err,
 		l.client.Get(ctx, key, &cluster),
-		l.client.List(ctx, &policies, client.InNamespace(key.Namespace)),
 		l.client.List(ctx, &rules, client.InNamespace(key.Namespace)),
 		l.client.List(ctx, &machines, kube.InCluster(key)...),
 	); err != nil {
 		return err
 	}
-	s.ClusterLabels, s.Policies, s.DrainRules = cluster.Labels, policy.For(&cluster, policies.Items).Enforced(), rules.Items
+	s.ClusterLabels, s.Policies, s.DrainRules = cluster.Labels, policy.For(&cluster, policies).Enforced(), rules.Items
 	s.MachineLabels = make(map[string]labels.Set, len(machines.Items))
 	for i := range machines.Items {
 		if m := &machines.Items[i]; m.Status.NodeRef.IsDefined() {
@@ -111,7 +110,7 @@ func (l loader) loadRules(ctx context.Context, key types.NamespacedName, s *dryr
 }
 
 // connect returns a client for a cluster that has just answered.
-func (l loader) connect(ctx context.Context, cluster types.NamespacedName) (kubernetes.Interface, error) {
+func (l Loader) connect(ctx context.Context, cluster types.NamespacedName) (kubernetes.Interface, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	// The requests go one after another, which is limit enough.
@@ -123,11 +122,11 @@ func (l loader) connect(ctx context.Context, cluster types.NamespacedName) (kube
 	return clients.Client, err
 }
 
-func loadPods(ctx context.Context, c kubernetes.Interface, s *dryrun.Snapshot) error {
+func loadPods(ctx context.Context, c kubernetes.Interface, s *Snapshot) error {
 	s.Namespaces, s.DaemonSets = map[string]labels.Set{}, sets.New[types.UID]()
 	s.Claims, s.Volumes = map[types.NamespacedName]*corev1.PersistentVolumeClaim{}, map[string]*corev1.PersistentVolume{}
 	return errors.Join(
-		each(ctx, c.CoreV1().Pods("").List, func(p *corev1.Pod) { s.Pods = append(s.Pods, dryrun.NewPod(p)) }),
+		each(ctx, c.CoreV1().Pods("").List, func(p *corev1.Pod) { s.Pods = append(s.Pods, NewPod(p)) }),
 		each(ctx, c.CoreV1().Namespaces().List, func(n *corev1.Namespace) { s.Namespaces[n.Name] = n.Labels }),
 		each(ctx, c.AppsV1().DaemonSets("").List, func(d *appsv1.DaemonSet) { s.DaemonSets.Insert(d.UID) }),
 		each(ctx, c.PolicyV1().PodDisruptionBudgets("").List, func(b *policyv1.PodDisruptionBudget) {
@@ -142,7 +141,7 @@ func loadPods(ctx context.Context, c kubernetes.Interface, s *dryrun.Snapshot) e
 	)
 }
 
-func loadDeployments(ctx context.Context, c kubernetes.Interface, s *dryrun.Snapshot) error {
+func loadDeployments(ctx context.Context, c kubernetes.Interface, s *Snapshot) error {
 	s.Deployments, s.Services = map[types.NamespacedName]*appsv1.Deployment{}, map[string][]corev1.Service{}
 	return errors.Join(
 		each(ctx, c.AppsV1().Deployments("").List, func(d *appsv1.Deployment) {
@@ -175,15 +174,4 @@ func each[List, Item runtime.Object](ctx context.Context, list func(context.Cont
 		keep(item)
 		return nil
 	})
-}
-
-// unreadable words why a cluster cannot be read. A network error is left out: it differs at each attempt.
-func unreadable(cluster string, err error) *dryrun.Problem {
-	if refusal, ok := errors.AsType[*workload.KubeconfigError](err); ok {
-		return dryrun.Problemf(v1alpha1.UnreachableReason, "Cluster %s cannot be read: %v", cluster, refusal)
-	}
-	if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err) {
-		return dryrun.Problemf(v1alpha1.UnreachableReason, "Cluster %s cannot be read: %v", cluster, err)
-	}
-	return unreachable(cluster)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // View is what an upgrade hook knows of a cluster.
@@ -33,7 +34,7 @@ func Upgrade(hook v1alpha1.UpgradeHook, v View, now time.Time) Hold {
 	}
 	var active []v1alpha1.ActiveMaintenance
 	for i := range v.Maintenances {
-		if m := &v.Maintenances[i]; m.Spec.ClusterName == v.Cluster.Name && m.IsActive() {
+		if m := &v.Maintenances[i]; m.Spec.ClusterName == v.Cluster.Name && state.IsActive(m, now) {
 			active = append(active, v1alpha1.ActiveMaintenance{Source: v1alpha1.OwnSource, Name: m.Name, Reason: m.Spec.Reason})
 		}
 	}

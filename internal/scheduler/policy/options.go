@@ -23,5 +23,6 @@ func (s Set) DrainOptions(request v1alpha1.DrainOptions) v1alpha1.DrainOptions {
 		EmptyDirData:      cmp.Or(request.EmptyDirData, o.EmptyDirData),
 		SingleReplicas:    cmp.Or(request.SingleReplicas, o.SingleReplicas),
 		LoadBalancerDelay: cmp.Or(request.LoadBalancerDelay, o.LoadBalancerDelay),
+		MaxDelay:          cmp.Or(request.MaxDelay, o.MaxDelay),
 	}
 }

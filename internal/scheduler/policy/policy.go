@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -23,7 +25,9 @@ const MaxPolicies = 100
 
 // Policy is one policy, read and checked.
 type Policy struct {
-	Name     string
+	Name string
+	// Object is nil for the ClusterClass variable's.
+	Object   *v1alpha1.MaintenancePolicy
 	Rules    v1alpha1.MaintenanceRules
 	Calendar Calendar
 	Budgets  []Budget
@@ -42,8 +46,14 @@ type Budget struct {
 }
 
 // Read checks a MaintenancePolicy.
-func Read(p *v1alpha1.MaintenancePolicy) Policy {
-	policy := ReadRules(p.Name, p.Spec.MaintenanceRules)
+func Read(p *v1alpha1.MaintenancePolicy) Policy { return read(p.Name, p) }
+
+func read(name string, p *v1alpha1.MaintenancePolicy) Policy {
+	policy := ReadRules(name, p.Spec.MaintenanceRules)
+	policy.Object = p
+	if _, err := p.Spec.NamespaceSelector.Selector(); err != nil {
+		policy.Problems = append(policy.Problems, fmt.Sprintf("namespaceSelector: %v", err))
+	}
 	if _, err := p.Spec.ClusterSelector.Selector(); err != nil {
 		policy.Problems = append(policy.Problems, fmt.Sprintf("clusterSelector: %v", err))
 	}
@@ -73,35 +83,44 @@ func Describe(name string) string {
 	return "MaintenancePolicy " + name
 }
 
-// Selects reports whether a policy applies to a Cluster of its namespace. A requirement that cannot be
-// read counts as met, so that the clusters which the policy may have meant are held.
+// Selects reports whether a policy applies to a Cluster of a namespace that it reaches.
 func Selects(p *v1alpha1.MaintenancePolicy, cluster *clusterv1.Cluster) bool {
-	if !p.DeletionTimestamp.IsZero() {
-		return false
+	return p.DeletionTimestamp.IsZero() && mayMatch(&p.Spec.ClusterSelector, cluster.Labels)
+}
+
+// mayMatch counts a requirement that cannot be read as met, so that the clusters which a policy may have meant are held.
+func mayMatch(s *v1alpha1.LabelSelector, have labels.Set) bool {
+	if selector, err := s.Selector(); err == nil {
+		return selector.Matches(have)
 	}
 	met := func(part v1alpha1.LabelSelector) bool {
 		selector, err := part.Selector()
-		return err != nil || selector.Matches(labels.Set(cluster.Labels))
+		return err != nil || selector.Matches(have)
 	}
-	for key, value := range p.Spec.ClusterSelector.MatchLabels {
+	for key, value := range s.MatchLabels {
 		if !met(v1alpha1.LabelSelector{MatchLabels: map[string]v1alpha1.LabelValue{key: value}}) {
 			return false
 		}
 	}
-	for _, requirement := range p.Spec.ClusterSelector.MatchExpressions {
-		if !met(v1alpha1.LabelSelector{MatchExpressions: []v1alpha1.LabelRequirement{requirement}}) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(s.MatchExpressions, func(r v1alpha1.LabelRequirement) bool {
+		return !met(v1alpha1.LabelSelector{MatchExpressions: []v1alpha1.LabelRequirement{r}})
+	})
 }
 
-// For returns the policies that apply to a cluster, by name: those of the given ones that select it,
+// NameFor returns the name of a policy or cluster as it is shown in a namespace.
+func NameFor(object metav1.Object, namespace string) string {
+	if object.GetNamespace() == namespace {
+		return object.GetName()
+	}
+	return object.GetNamespace() + "/" + object.GetName()
+}
+
+// For returns the policies that apply to a cluster, by name: those that reach its namespace and select it,
 // and the one in its ClusterClass variable.
 func For(cluster *clusterv1.Cluster, policies []v1alpha1.MaintenancePolicy) Set {
 	var selecting []*v1alpha1.MaintenancePolicy
 	for i := range policies {
-		if p := &policies[i]; p.Namespace == cluster.Namespace && Selects(p, cluster) {
+		if p := &policies[i]; Selects(p, cluster) {
 			selecting = append(selecting, p)
 		}
 	}
@@ -109,9 +128,9 @@ func For(cluster *clusterv1.Cluster, policies []v1alpha1.MaintenancePolicy) Set 
 	var set Set
 	for i, p := range selecting {
 		if i < MaxPolicies {
-			set = append(set, Read(p))
+			set = append(set, read(NameFor(p, cluster.Namespace), p))
 		} else {
-			set = append(set, Policy{Name: p.Name, Rules: p.Spec.MaintenanceRules, unread: true})
+			set = append(set, Policy{Name: NameFor(p, cluster.Namespace), Rules: p.Spec.MaintenanceRules, unread: true})
 		}
 	}
 	if p, ok := fromVariable(cluster); ok {

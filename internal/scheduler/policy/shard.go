@@ -9,6 +9,8 @@ type Shard struct {
 	Namespace string
 	// WatchFilter, if set, is the value that a Cluster's cluster.x-k8s.io/watch-filter label must have.
 	WatchFilter string
+	// FleetNamespace, if set, is the namespace whose policies may select clusters in other namespaces.
+	FleetNamespace string
 }
 
 // HasNamespace reports whether the shard can have clusters in a namespace.

@@ -1,0 +1,47 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+)
+
+// Reaching returns the policies that may select a namespace's clusters: its own, and those of the fleet's
+// namespace that select it. They may share memory with a cache, and must not be changed.
+func Reaching(ctx context.Context, c client.Reader, namespace, fleetNamespace string) ([]v1alpha1.MaintenancePolicy, error) {
+	var own, fleet v1alpha1.MaintenancePolicyList
+	if err := c.List(ctx, &own, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil || fleetNamespace == "" {
+		return own.Items, err
+	}
+	if fleetNamespace != namespace {
+		if err := c.List(ctx, &fleet, client.InNamespace(fleetNamespace), client.UnsafeDisableDeepCopy); err != nil {
+			return nil, fmt.Errorf("listing the fleet's policies: %w", err)
+		}
+	}
+	var ns corev1.Namespace
+	if err := c.Get(ctx, client.ObjectKey{Name: namespace}, &ns, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("reading the labels of namespace %s: %w", namespace, err)
+	}
+	return slices.DeleteFunc(slices.Concat(own.Items, fleet.Items), func(p v1alpha1.MaintenancePolicy) bool {
+		return !Reaches(&p, namespace, ns.Labels, fleetNamespace)
+	}), nil
+}
+
+// Reaches reports whether a policy may select clusters in a namespace with the given labels.
+func Reaches(p *v1alpha1.MaintenancePolicy, namespace string, namespaceLabels labels.Set, fleetNamespace string) bool {
+	if !IsFleetWide(p, fleetNamespace) {
+		return p.Namespace == namespace
+	}
+	return mayMatch(p.Spec.NamespaceSelector, namespaceLabels)
+}
+
+// IsFleetWide reports whether a policy has a namespaceSelector that is honoured.
+func IsFleetWide(p *v1alpha1.MaintenancePolicy, fleetNamespace string) bool {
+	return p.Spec.NamespaceSelector != nil && p.Namespace == fleetNamespace
+}
