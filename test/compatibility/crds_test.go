@@ -36,12 +36,43 @@ func read(g Gomega, files fs.FS, name string, operations ...string) *apiextensio
 
 func TestCRDsKeepWhatWasReleased(t *testing.T) {
 	names, err := fs.Glob(released, "*.yaml")
-	NewWithT(t).Expect(names, err).To(HaveLen(4))
+	g := NewWithT(t)
+	g.Expect(names, err).To(HaveLen(4))
+	var breaks []string
 	for _, name := range names {
-		t.Run(name, func(t *testing.T) {
-			g := NewWithT(t)
-			g.Expect(compatibility.Breaks(read(g, released, name), read(g, crd.Bases, "bases/"+name))).To(BeEmpty())
-		})
+		old := read(g, released, name)
+		for _, b := range compatibility.Breaks(old, read(g, crd.Bases, "bases/"+name)) {
+			breaks = append(breaks, old.Spec.Names.Kind+" "+b)
+		}
+	}
+	data, err := os.ReadFile("accepted.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+	var accepted []compatibility.Accepted
+	g.Expect(yaml.UnmarshalStrict(data, &accepted)).To(Succeed())
+	for _, problem := range compatibility.Review(breaks, accepted) {
+		t.Error(problem)
+	}
+}
+
+func TestReview(t *testing.T) {
+	type list = []compatibility.Accepted
+	entry := func(reason string, changes ...string) compatibility.Accepted {
+		return compatibility.Accepted{Reason: reason, Changes: changes}
+	}
+	for name, c := range map[string]struct {
+		breaks   []string
+		accepted list
+		want     []string
+	}{
+		"accepted":          {[]string{"a", "b"}, list{entry("harmless", "b", "a")}, nil},
+		"not accepted":      {[]string{"a", "b"}, list{entry("harmless", "a")}, []string{"not accepted: b"}},
+		"changed once more": {[]string{"a && b"}, list{entry("harmless", "a")}, []string{"accepted, but not needed: a", "not accepted: a && b"}},
+		"not needed":        {nil, list{entry("harmless", "a")}, []string{"accepted, but not needed: a"}},
+		"listed twice":      {[]string{"a"}, list{entry("one", "a"), entry("two", "a")}, []string{"accepted, but not needed: a"}},
+		"no reason":         {[]string{"a"}, list{entry(" ", "a")}, []string{"an entry needs a reason and changes: a"}},
+		"no changes":        {nil, list{entry("harmless")}, []string{"an entry needs a reason and changes: harmless"}},
+	} {
+		NewWithT(t).Expect(compatibility.Review(c.breaks, c.accepted)).To(Equal(c.want), name)
 	}
 }
 
