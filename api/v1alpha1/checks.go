@@ -41,23 +41,28 @@ type WorkloadsCheck struct{}
 type DrainableCheck struct{}
 
 // ObjectsCheck passes when at least one object matches, and its expression is true of each.
+//
+// +kubebuilder:validation:XValidation:rule="!(self.kind.lowerAscii() in ['secret', 'secrets'])",message="a check cannot read Secrets"
 type ObjectsCheck struct {
 	// apiVersion is the objects' group and version, such as apps/v1.
 	// +required
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=317
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z][-a-z0-9]*$`
 	APIVersion string `json:"apiVersion,omitempty"`
 
-	// kind is their kind. Secrets cannot be checked.
+	// kind is their kind, in any letter case, or its plural. Secrets cannot be checked.
 	// +required
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z][-A-Za-z0-9]*$`
 	Kind string `json:"kind,omitempty"`
 
 	// namespace narrows them to one namespace.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Namespace string `json:"namespace,omitempty"`
 
 	// name narrows them to one name.

@@ -302,6 +302,7 @@ spec:
                             such as apps/v1.
                           maxLength: 317
                           minLength: 1
+                          pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[a-z][-a-z0-9]*$
                           type: string
                         expression:
                           description: expression is in CEL, with the object as self.
@@ -309,9 +310,11 @@ spec:
                           minLength: 1
                           type: string
                         kind:
-                          description: kind is their kind. Secrets cannot be checked.
+                          description: kind is their kind, in any letter case, or
+                            its plural. Secrets cannot be checked.
                           maxLength: 63
                           minLength: 1
+                          pattern: ^[A-Za-z][-A-Za-z0-9]*$
                           type: string
                         name:
                           description: name narrows them to one name.
@@ -322,6 +325,7 @@ spec:
                           description: namespace narrows them to one namespace.
                           maxLength: 63
                           minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
                         selector:
                           description: selector narrows them by their labels.
@@ -388,6 +392,9 @@ spec:
                       - expression
                       - kind
                       type: object
+                      x-kubernetes-validations:
+                      - message: a check cannot read Secrets
+                        rule: '!(self.kind.lowerAscii() in [''secret'', ''secrets''])'
                     prometheus:
                       description: prometheus passes while a query returns no series,
                         like an alerting rule that does not fire.
