@@ -23,6 +23,10 @@ type Node struct {
 	Marks   state.Marks
 	Machine MachineState
 	Foreign ForeignState
+	// Unschedulable is whether the Node takes no new pods, whatever the cause.
+	Unschedulable bool
+	// UpdatingInPlace is whether its Machine is being updated in place, which may restart it at any moment.
+	UpdatingInPlace bool
 }
 
 // Finding is what a look at a Node and its pods has found.
@@ -113,7 +117,21 @@ type State struct {
 
 	// Draining and Unavailable are whether the node takes a slot under maxDraining and maxUnavailable.
 	Draining, Unavailable bool
+	// OnlyCordoned is set if the node is Unavailable for no other reason than that it takes no new pods.
+	OnlyCordoned Cordon
 }
+
+// Cordon is who keeps new pods off a node that is otherwise in service.
+type Cordon int
+
+// The Cordons.
+const (
+	NoCordon Cordon = iota
+	// OwnCordon is that of a maintenance in the stage Cordon.
+	OwnCordon
+	// OtherCordon is anyone else's. The node may have been drained by hand.
+	OtherCordon
+)
 
 // OutForMaintenance reports whether a maintenance of any tool has the node, or it has yet to return from one.
 func (s *State) OutForMaintenance() bool { return s.InMaintenance || s.ReturningSince != nil }
@@ -138,7 +156,14 @@ func Advance(n Node, now time.Time) State {
 	// The marks outlast a grant until its evictions have stopped.
 	drains := s.Action == v1alpha1.ActionDrain || n.Marks.Action == v1alpha1.ActionDrain
 	s.Draining = (drains || n.Machine == MachineDraining) && !s.Drained && !n.exempt()
-	s.Unavailable = drains || s.ReturningSince != nil || foreign || leaving || n.Health != Ready
+	s.Unavailable = drains || s.ReturningSince != nil || foreign || leaving || n.Health != Ready || n.UpdatingInPlace
+	switch {
+	case s.Unavailable:
+	case s.Action == v1alpha1.ActionCordon:
+		s.Unavailable, s.OnlyCordoned = true, OwnCordon
+	case n.Unschedulable:
+		s.Unavailable, s.OnlyCordoned = true, OtherCordon
+	}
 	return s
 }
 

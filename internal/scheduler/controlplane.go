@@ -65,6 +65,8 @@ func (all members) faults(g *inventory.Group) []string {
 	var faults []string
 	// A deleting Machine goes before a maintenance, unless it is waiting for one to end.
 	deletionsFirst := !all.anyOutForMaintenance()
+	// A member that someone has cordoned may be switched off next, unless that is how all of them are run.
+	allCordoned := !slices.ContainsFunc(all, func(n *node) bool { return n.Exists() && !n.Object.Spec.Unschedulable })
 	for _, n := range all {
 		faulty := n.Exists() && !n.Ready()
 		switch m := n.Machine; {
@@ -74,11 +76,11 @@ func (all members) faults(g *inventory.Group) []string {
 			// The Machine's Ready takes in the etcd member and the static pods, of which the Node's says nothing.
 			faulty = !n.Ready() || m.Failed() || meta.IsStatusConditionFalse(m.Status.Conditions, clusterv1.MachineReadyCondition)
 		}
-		if faulty {
+		if faulty || n.facts.UpdatingInPlace || n.life.OnlyCordoned == lifecycle.OtherCordon && n.Object.Spec.Unschedulable && !allCordoned {
 			faults = append(faults, n.Name)
 		}
 	}
-	if g != nil && len(g.Machines) > 0 && len(g.Nodes) < max(int(g.Replicas), len(g.Machines)) {
+	if g != nil && !g.Nodeless && len(g.Nodes) < max(int(g.Replicas), len(g.Machines)) {
 		faults = append(faults, "a node missing from "+g.String())
 	}
 	return faults
@@ -117,7 +119,7 @@ func isHealthyMember(m *inventory.Machine, c *clock) bool {
 		}
 		return meta.IsStatusConditionPresentAndEqual(m.Status.Conditions, gate.ConditionType, bad)
 	})
-	if m.Deleting() || m.Failed() || annotations.HasRemediateMachine(m) || failsGate || !m.Node.Exists() {
+	if m.Deleting() || m.UpdatingInPlace || m.Failed() || annotations.HasRemediateMachine(m) || failsGate || !m.Node.Exists() {
 		return false
 	}
 	node := m.Node.Object

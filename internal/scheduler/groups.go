@@ -114,7 +114,7 @@ func (t *tally) condition() metav1.Condition {
 // awaited reports whether a rollout could be waiting for a Machine: it is a current one, and its node is
 // neither Ready nor out for maintenance.
 func awaited(m *inventory.Machine, nodes nodeSet) bool {
-	return !m.Deleting() && !m.Outdated && !m.Node.Ready() && (m.Node == nil || !nodes.of(m).life.OutForMaintenance())
+	return !m.Deleting() && !m.Outdated && !m.Owner.Nodeless && !m.Node.Ready() && (m.Node == nil || !nodes.of(m).life.OutForMaintenance())
 }
 
 // waiting counts the Machines of a group that wait at drydock's hook, or for their node or its network.

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -17,7 +18,9 @@ import (
 // limits are all the rules that a request can wait for, with their present holders.
 type limits struct {
 	// policies are the budgets, by node.
-	policies     map[string][]*budget.Limit
+	policies map[string][]*budget.Limit
+	// byCordon are the budgets as they count for a node with each kind of cordon. See holdsSlotAgainst.
+	byCordon     map[lifecycle.Cordon]map[string][]*budget.Limit
 	maintenances map[requester]ownLimits
 	// A maintenance takes a control-plane node only while all others are in service and healthy. A deleting
 	// Machine does not wait for an unhealthy one, because it keeps that one from being repaired.
@@ -28,20 +31,12 @@ type limits struct {
 type ownLimits struct{ maxDraining, maxUnavailable *budget.Limit }
 
 func newLimits(nodes nodeSet, maintenances []*maintenance, inv *inventory.Inventory, budgets []policy.Budget) *limits {
-	counted := make([]budget.Node, 0, len(nodes))
-	for _, n := range nodes {
-		if n.Exists() {
-			counted = append(counted, budget.Node{
-				Name: n.Name, Labels: n.Object.Labels, Draining: n.life.Draining, Unavailable: n.life.Unavailable, QueuedAt: n.queuedAt(),
-			})
-		}
-	}
 	l := &limits{
-		policies:              budget.Limits(budgets, counted, gaps(inv)),
 		maintenances:          map[requester]ownLimits{},
 		controlPlaneWhole:     budget.OneAtATime(lifecycle.OneControlPlaneNode + ", and only while the others are healthy"),
 		controlPlaneInService: budget.OneAtATime(lifecycle.OneControlPlaneNode),
 	}
+	l.setBudgets(nodes, budgets, gaps(inv))
 	controlPlane := nodes.controlPlane()
 	for _, name := range controlPlane.out() {
 		l.controlPlaneInService.Take(name, time.Time{})
@@ -57,6 +52,47 @@ func newLimits(nodes nodeSet, maintenances []*maintenance, inv *inventory.Invent
 		l.countInMaintenances(n)
 	}
 	return l
+}
+
+// setBudgets counts the policies' budgets, and gives each node the count of maxUnavailable that applies to it.
+func (l *limits) setBudgets(nodes nodeSet, budgets []policy.Budget, missing []budget.Gap) {
+	countFor := func(asking lifecycle.Cordon) map[string][]*budget.Limit {
+		counted := make([]budget.Node, 0, len(nodes))
+		for _, n := range nodes {
+			if n.Exists() {
+				counted = append(counted, budget.Node{
+					Name: n.Name, Labels: n.Object.Labels, Draining: n.life.Draining, Unavailable: n.holdsSlotAgainst(asking), QueuedAt: n.queuedAt(),
+				})
+			}
+		}
+		return budget.Limits(budgets, counted, missing)
+	}
+	inService := countFor(lifecycle.NoCordon)
+	l.policies, l.byCordon = maps.Clone(inService), map[lifecycle.Cordon]map[string][]*budget.Limit{lifecycle.NoCordon: inService}
+	for name, n := range nodes {
+		cordon := n.life.OnlyCordoned
+		if cordon == lifecycle.NoCordon {
+			continue
+		}
+		if l.byCordon[cordon] == nil {
+			l.byCordon[cordon] = countFor(cordon)
+		}
+		l.policies[name] = slices.Clone(inService[name])
+		for i, limit := range l.byCordon[cordon][name] {
+			if limit.Kind == budget.Unavailable {
+				l.policies[name][i] = limit
+			}
+		}
+	}
+}
+
+// holdsSlotAgainst reports whether the node counts under maxUnavailable when one with this cordon asks for a slot.
+//
+// People cordon many nodes first, and then drain them in turn. If those counted against each other, none could
+// go; if each counted as having its slot, all would go at once. So they take slots as if they were in service.
+// Someone else's cordon still counts against drydock's own, because that node may have been drained by hand.
+func (n *node) holdsSlotAgainst(asking lifecycle.Cordon) bool {
+	return n.life.Unavailable && (n.life.OnlyCordoned == lifecycle.NoCordon || n.life.OnlyCordoned > asking)
 }
 
 func limitsOf(m *maintenance, nodes nodeSet) (own ownLimits) {
@@ -87,9 +123,15 @@ func (l *limits) count(n *node) {
 			l.controlPlaneInService.Take(n.Name, time.Time{})
 		}
 	}
-	for _, limit := range l.policies[n.Name] {
-		if limit.Kind == budget.Unavailable && n.life.Unavailable {
-			limit.Take(n.Name, n.queuedAt())
+	// A new cordon counts from the next decision on. Here it would pass for the slot that the node's drain needs.
+	if !n.life.Unavailable || n.life.OnlyCordoned != lifecycle.NoCordon {
+		return
+	}
+	for _, counts := range l.byCordon {
+		for _, limit := range counts[n.Name] {
+			if limit.Kind == budget.Unavailable {
+				limit.Take(n.Name, n.queuedAt())
+			}
 		}
 	}
 }
@@ -110,11 +152,11 @@ func (l *limits) countInMaintenances(n *node) {
 	}
 }
 
-// gaps returns the nodes that groups lack. A hosted control plane has replicas but no nodes.
+// gaps returns the nodes that groups lack.
 func gaps(inv *inventory.Inventory) []budget.Gap {
 	var all []budget.Gap
 	for _, g := range inv.Groups {
-		if g.Parent != nil || g.Deleting || g.Missing() == 0 || g == inv.ControlPlane && len(g.Machines) == 0 {
+		if g.Parent != nil || g.Deleting || g.Missing() == 0 {
 			continue
 		}
 		gap := budget.Gap{Group: g.String(), Missing: g.Missing()}

@@ -39,10 +39,10 @@ func joinNodes(inv *inventory.Inventory, drains map[string]*v1alpha1.NodeDrain, 
 	add := func(in *inventory.Node) {
 		n := &node{Node: in, facts: lifecycle.Node{Drain: drains[in.Name], Health: health(in, s)}}
 		if in.Exists() {
-			n.facts.Marks = state.ReadMarks(in.Object)
+			n.facts.Marks, n.facts.Unschedulable = state.ReadMarks(in.Object), inventory.Unschedulable(in.Object)
 		}
 		if m := in.Machine; m != nil {
-			n.facts.Machine = lifecycle.MachineLive
+			n.facts.Machine, n.facts.UpdatingInPlace = lifecycle.MachineLive, m.UpdatingInPlace
 			if m.Deleting() {
 				n.facts.Machine = lifecycle.MachineWaiting
 			}

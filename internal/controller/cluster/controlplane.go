@@ -50,11 +50,7 @@ func (c *controlPlanes) read(ctx context.Context, cluster *clusterv1.Cluster) in
 	if err != nil {
 		ctrl.LoggerFrom(ctx).V(2).Info("Cannot read the control plane object", "cause", err.Error())
 	}
-	// A provider need not have versions, and then they stay empty.
-	wanted, _, _ := unstructured.NestedString(object.Object, "spec", "version")
-	running, _, _ := unstructured.NestedString(object.Object, "status", "version")
-	days, _, _ := unstructured.NestedInt64(object.Object, "spec", "rollout", "before", "certificatesExpiryDays")
-	return inventory.ControlPlane{Version: wanted, RunningVersion: running, RenewCertificatesBefore: time.Duration(days) * 24 * time.Hour}
+	return inventory.ReadControlPlane(object)
 }
 
 func (c *controlPlanes) watch(ctx context.Context, groupKind schema.GroupKind) (controlPlaneKind, error) {

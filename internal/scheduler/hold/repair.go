@@ -3,11 +3,9 @@ package hold
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
@@ -37,16 +35,18 @@ func RepairOf(inv *inventory.Inventory, observed bool) Repair {
 	}
 	var repair Repair
 	var stuck []string
-	begun := hookPending(cluster, "AfterClusterUpgrade")
+	begun := inventory.HookPending(cluster, "AfterClusterUpgrade")
 	for _, n := range needs(inv) {
 		switch {
 		case !begun && observed:
 			repair.Yields = []v1alpha1.UpgradeHook{v1alpha1.BeforeClusterUpgrade}
 		case !begun:
 			stuck = append(stuck, n.what)
+		case n.group.Deferred:
+			// The annotation keeps it from its Machine, and no end of the hold would change that.
 		case !lags(n.group, cp) || inv.ControlPlaneRolling():
 			// It gets its Machine, now or when the running step ends.
-		case observed && hookPending(cluster, string(v1alpha1.BeforeWorkersUpgrade)) && len(cluster.Spec.Topology.Workers.MachinePools) == 0:
+		case observed && inventory.HookPending(cluster, string(v1alpha1.BeforeWorkersUpgrade)) && len(cluster.Spec.Topology.Workers.MachinePools) == 0:
 			// Past this hook only pre-drain holds, which a MachinePool's provider does not wait for.
 			repair.Yields = []v1alpha1.UpgradeHook{v1alpha1.BeforeWorkersUpgrade}
 		default:
@@ -66,7 +66,7 @@ func RepairOf(inv *inventory.Inventory, observed bool) Repair {
 
 func upgradePending(inv *inventory.Inventory) bool {
 	cluster := inv.Objects.Cluster
-	if hookPending(cluster, "AfterClusterUpgrade") {
+	if inventory.HookPending(cluster, "AfterClusterUpgrade") {
 		return true
 	}
 	// Where the control plane object cannot be read, its version is known only once an upgrade has begun.
@@ -74,10 +74,6 @@ func upgradePending(inv *inventory.Inventory) bool {
 	return slices.ContainsFunc(inv.Groups, func(g *inventory.Group) bool {
 		return g.Kind != inventory.KindSet && g.Version != "" && g.Version != wanted && (g == inv.ControlPlane || inv.ControlPlane.Version == "")
 	})
-}
-
-func hookPending(cluster *clusterv1.Cluster, hook string) bool {
-	return slices.Contains(strings.Split(cluster.Annotations[runtimev1.PendingHooksAnnotation], ","), hook)
 }
 
 // lags reports whether a MachineSet's MachineDeployment has yet to get the control plane's version.
@@ -119,19 +115,23 @@ func waitingEdits(inv *inventory.Inventory) []string {
 			edits = append(edits, fmt.Sprintf("replicas %d of spec.topology.%s is not applied", *wanted, path))
 		}
 	}
+	// The edits of a deferred group wait for its annotation, not for the hold.
+	deferred := func(kind, name string) bool {
+		return slices.ContainsFunc(inv.Groups, func(g *inventory.Group) bool { return g.Deferred && g.Kind == kind && g.Name == name })
+	}
 	if cp := inv.ControlPlane; cp.Replicas > 0 {
 		check("controlPlane", topology.ControlPlane.Replicas, cp.Replicas, cp.Version)
 	}
 	for _, t := range topology.Workers.MachineDeployments {
 		for i := range inv.Objects.Deployments {
-			if d := &inv.Objects.Deployments[i]; d.Labels[clusterv1.ClusterTopologyMachineDeploymentNameLabel] == t.Name {
+			if d := &inv.Objects.Deployments[i]; d.Labels[clusterv1.ClusterTopologyMachineDeploymentNameLabel] == t.Name && !deferred(inventory.KindDeployment, d.Name) {
 				check("workers.machineDeployments["+t.Name+"]", t.Replicas, ptr.Deref(d.Spec.Replicas, 0), d.Spec.Template.Spec.Version)
 			}
 		}
 	}
 	for _, t := range topology.Workers.MachinePools {
 		for i := range inv.Objects.Pools {
-			if p := &inv.Objects.Pools[i]; p.Labels[clusterv1.ClusterTopologyMachinePoolNameLabel] == t.Name {
+			if p := &inv.Objects.Pools[i]; p.Labels[clusterv1.ClusterTopologyMachinePoolNameLabel] == t.Name && !deferred(inventory.KindPool, p.Name) {
 				check("workers.machinePools["+t.Name+"]", t.Replicas, ptr.Deref(p.Spec.Replicas, 0), p.Spec.Template.Spec.Version)
 			}
 		}

@@ -37,6 +37,8 @@ type Objects struct {
 	Pools        []clusterv1.MachinePool
 	Machines     []clusterv1.Machine
 	Nodes        []*corev1.Node
+	// ReadAt is when they were read.
+	ReadAt time.Time
 }
 
 // ControlPlane is the fields that Cluster API's contract gives every control plane object. They are
@@ -46,6 +48,10 @@ type ControlPlane struct {
 	Version, RunningVersion string
 	// RenewCertificatesBefore is how long before its certificates expire a member is rolled, if that is set.
 	RenewCertificatesBefore time.Duration
+	// Progress is what its conditions say of a rollout.
+	Progress Progress
+	// Unreadable, if set, says why the object cannot be read, and what would fix that.
+	Unreadable string
 }
 
 // Inventory is one cluster's nodes, Machines and groups. Its lists are sorted by name.
@@ -57,6 +63,8 @@ type Inventory struct {
 	// Groups are the control plane, if there is one, then MachineDeployments, MachineSets and MachinePools.
 	Groups       []*Group
 	ControlPlane *Group
+	// ValidUntil is when time alone changes the picture, or zero.
+	ValidUntil time.Time
 }
 
 // Node is one node.
@@ -90,6 +98,8 @@ type Machine struct {
 	ControlPlane bool
 	// Outdated is whether a rollout will replace it.
 	Outdated bool
+	// UpdatingInPlace is whether it is being updated without being replaced. No Machine hook sees that.
+	UpdatingInPlace bool
 }
 
 // Deleting reports whether the Machine's deletion has begun.
@@ -138,7 +148,16 @@ type Group struct {
 	Nodes    []*Node
 	// Deleting is whether it or its parent is being deleted.
 	Deleting bool
+	// Deferred is whether an annotation in the Cluster's topology keeps it from taking the Cluster's version.
+	Deferred bool
+	// Nodeless is whether it is a control plane that runs no kubelet: a managed one, or k0s controllers.
+	Nodeless bool
+	// Surplus is whether it is a MachinePool that has got a new node, and has more than it should have. Its
+	// provider is about to remove one. That is the only sign of a rollout that keeps the version.
+	Surplus bool
 
+	// replacing is whether it is a MachinePool whose provider is bringing its nodes to its version.
+	replacing bool
 	// fromTopology is whether it follows the Cluster's version.
 	fromTopology bool
 	// superseded is whether it is a MachineSet that its MachineDeployment has moved on from.
@@ -153,6 +172,9 @@ func (g *Group) Root() *Group { return cmp.Or(g.Parent, g) }
 
 // Missing returns how many nodes the group lacks.
 func (g *Group) Missing() int {
+	if g.Nodeless {
+		return 0
+	}
 	missing := int(g.Replicas)
 	for _, n := range g.Nodes {
 		if n.Exists() {
@@ -175,6 +197,9 @@ func New(o Objects) *Inventory {
 	}
 	for i := range o.Pools {
 		inv.addPoolNodes(&o.Pools[i], groups[groupKey{KindPool, o.Pools[i].Name}])
+	}
+	if cp := inv.ControlPlane; cp != nil {
+		cp.Nodeless = !slices.ContainsFunc(cp.Machines, func(m *Machine) bool { return m.Status.NodeRef.IsDefined() })
 	}
 	inv.markOutdated()
 	return inv
@@ -214,27 +239,32 @@ func (inv *Inventory) addGroups() map[groupKey]*Group {
 		}
 		inv.Groups = append(inv.Groups, inv.ControlPlane)
 	}
+	topology := &o.Cluster.Spec.Topology
+	deferred := deferredIn(topology.Workers)
 	deployments := map[string]*clusterv1.MachineDeployment{}
 	for _, d := range byName(o.Deployments) {
 		deployments[d.Name] = d
-		add(KindDeployment, &d.ObjectMeta, d.Spec.Replicas, &d.Spec.Template)
+		g := add(KindDeployment, &d.ObjectMeta, d.Spec.Replicas, &d.Spec.Template)
+		g.Deferred = g.Version != topology.Version && deferred.deployments.Has(d.Labels[clusterv1.ClusterTopologyMachineDeploymentNameLabel])
 	}
 	for _, s := range byName(o.Sets) {
 		g := add(KindSet, &s.ObjectMeta, s.Spec.Replicas, &s.Spec.Template)
 		if g.Parent = owner(s.OwnerReferences, groups); g.Parent != nil && g.Parent.Kind == KindDeployment {
 			g.Deleting = g.Deleting || g.Parent.Deleting
-			g.fromTopology = g.Parent.fromTopology
+			g.fromTopology, g.Deferred = g.Parent.fromTopology, g.Parent.Deferred
 			g.superseded = superseded(s, deployments[g.Parent.Name])
 		}
 	}
 	for _, p := range byName(o.Pools) {
-		add(KindPool, &p.ObjectMeta, p.Spec.Replicas, &p.Spec.Template)
+		g := add(KindPool, &p.ObjectMeta, p.Spec.Replicas, &p.Spec.Template)
+		g.Deferred = g.Version != topology.Version && deferred.pools.Has(p.Labels[clusterv1.ClusterTopologyMachinePoolNameLabel])
 	}
 	return groups
 }
 
 func (inv *Inventory) addMachine(machine *clusterv1.Machine, groups map[groupKey]*Group) {
 	m := &Machine{Machine: machine, ControlPlane: util.IsControlPlaneMachine(machine), Owner: owner(machine.OwnerReferences, groups)}
+	m.UpdatingInPlace = updatingInPlace(m)
 	if m.ControlPlane && m.Owner == nil {
 		m.Owner = inv.ControlPlane
 	}

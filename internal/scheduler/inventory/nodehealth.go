@@ -3,10 +3,12 @@ package inventory
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/text"
@@ -23,6 +25,19 @@ var plegAge = regexp.MustCompile(`: pleg was last seen active [^,\]]*`)
 // NodeReady reports whether a node exists and its Ready condition is true.
 func NodeReady(node *corev1.Node) bool {
 	return node != nil && condition(node, corev1.NodeReady).Status == corev1.ConditionTrue
+}
+
+// outOfServiceTaints say that a node takes no pods for now. Any other taint may be there to reserve it for some.
+var outOfServiceTaints = sets.New(
+	corev1.TaintNodeOutOfService, corev1.TaintNodeNetworkUnavailable, corev1.TaintNodeDiskPressure, corev1.TaintNodePIDPressure,
+	"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted",
+)
+
+// Unschedulable reports whether a node takes no new pods: it is cordoned, or has a taint that does the same.
+func Unschedulable(node *corev1.Node) bool {
+	return node.Spec.Unschedulable || slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+		return t.Effect != corev1.TaintEffectPreferNoSchedule && outOfServiceTaints.Has(t.Key)
+	})
 }
 
 // WaitsForNetwork reports whether a node's only fault is that it has no network plugin.

@@ -3,12 +3,12 @@ package inventory
 import (
 	"cmp"
 	"slices"
+	"strings"
 
-	"github.com/blang/semver/v4"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/version"
+	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 )
 
 // controlPlaneVersion returns the version that the control plane has been told to run. An upgrade that
@@ -17,88 +17,101 @@ func controlPlaneVersion(o Objects) string {
 	return cmp.Or(o.ControlPlane.Version, o.Cluster.Annotations[clusterv1.ClusterTopologyUpgradeStepAnnotation])
 }
 
+// HookPending reports whether Cluster API has noted on a Cluster or Machine that it has yet to call a hook.
+func HookPending(object metav1.Object, hook string) bool {
+	return slices.Contains(strings.Split(object.GetAnnotations()[runtimev1.PendingHooksAnnotation], ","), hook)
+}
+
 func (inv *Inventory) markOutdated() {
+	next := inv.nextWorkerVersion()
 	for _, m := range inv.Machines {
-		g := m.Owner
-		switch {
+		switch g := m.Owner; {
 		case g == nil:
 		case g.Kind == KindPool:
 			m.Outdated = poolReplaces(m)
+		case g == inv.ControlPlane:
+			m.Outdated = notUpToDate(m) || !m.UpdatingInPlace && older(m.Spec.Version, g.Version)
 		default:
-			m.Outdated = m.Outdated || g.superseded || notUpToDate(m) || older(m.Spec.Version, inv.target(g))
+			// Groups that wait for their turn still report UpToDate.
+			m.Outdated = m.Outdated || g.superseded || notUpToDate(m) || inv.awaitsTurn(g) && older(m.Spec.Version, next)
 		}
 		if m.Node != nil {
 			m.Node.Outdated = m.Outdated
 		}
 	}
 	for _, g := range inv.Groups {
-		if g.Kind != KindPool {
-			continue
-		}
-		for _, n := range g.Nodes {
-			n.Outdated = n.Outdated || kubeletOlder(n, g.Version) || kubeletOlder(n, inv.target(g))
+		if g.Kind == KindPool {
+			inv.markPool(g, next)
 		}
 	}
 }
 
-// target returns the control plane's version for the groups that will follow it, or "". Those that
-// wait for their turn still report UpToDate.
-func (inv *Inventory) target(g *Group) string {
-	if inv.ControlPlane != nil && (g.fromTopology || g == inv.ControlPlane) {
-		return inv.ControlPlane.Version
+// nextWorkerVersion returns the version that workers will follow the control plane to, or "". They do not
+// follow one that stays behind its own version.
+func (inv *Inventory) nextWorkerVersion() string {
+	cp := inv.ControlPlane
+	if cp == nil || len(cp.Machines) == 0 && olderRelease(inv.Objects.ControlPlane.RunningVersion, cp.Version) && !inv.ControlPlaneUpgrading() {
+		return ""
 	}
-	return ""
+	return cp.Version
 }
 
-func notUpToDate(m *Machine) bool {
+// awaitsTurn reports whether Cluster API has yet to give a group the Cluster's version, and will.
+func (inv *Inventory) awaitsTurn(g *Group) bool {
+	version := g.Root().Version
+	return g.fromTopology && !g.Deferred && (version == "" || version != inv.Objects.Cluster.Spec.Topology.Version)
+}
+
+func notUpToDate(m *Machine) bool { return upToDateIsFalse(m, clusterv1.MachineNotUpToDateReason) }
+
+func upToDateIsFalse(m *Machine, reason string) bool {
 	c := meta.FindStatusCondition(m.Status.Conditions, clusterv1.MachineUpToDateCondition)
-	return c != nil && c.Status == metav1.ConditionFalse && c.Reason == clusterv1.MachineNotUpToDateReason
+	return c != nil && c.Status == metav1.ConditionFalse && c.Reason == reason
 }
 
-// poolReplaces leaves out deleting Machines, which a MachinePool reports as not up to date on a plain
-// scale-in too.
-func poolReplaces(m *Machine) bool { return !m.Deleting() && notUpToDate(m) }
+// updatingInPlace takes any of the signs: the annotation comes first, and the conditions go last.
+func updatingInPlace(m *Machine) bool {
+	return !m.Deleting() && (metav1.HasAnnotation(m.ObjectMeta, clusterv1.UpdateInProgressAnnotation) || HookPending(m, "UpdateMachine") ||
+		meta.IsStatusConditionTrue(m.Status.Conditions, clusterv1.MachineUpdatingCondition) ||
+		upToDateIsFalse(m, clusterv1.MachineUpToDateUpdatingReason))
+}
 
 // ControlPlaneRolling reports whether the control plane is in the middle of an upgrade or rollout.
 func (inv *Inventory) ControlPlaneRolling() bool {
-	cp := inv.Objects.ControlPlane
-	return inv.ControlPlane != nil && (olderRelease(cp.RunningVersion, cp.Version) ||
-		slices.ContainsFunc(inv.ControlPlane.Machines, func(m *Machine) bool { return m.Outdated }))
-}
-
-// RollingPool returns a MachinePool whose provider is replacing its machines, or nil.
-func (inv *Inventory) RollingPool() *Group {
-	for _, g := range inv.Groups {
-		if g.Kind == KindPool && (slices.ContainsFunc(g.Machines, poolReplaces) ||
-			slices.ContainsFunc(g.Nodes, func(n *Node) bool { return kubeletOlder(n, g.Version) })) {
-			return g
-		}
+	cp := inv.ControlPlane
+	if cp == nil {
+		return false
 	}
-	return nil
+	progress := inv.Objects.ControlPlane.Progress
+	// k0s says only that it is short of up-to-date Machines. If it has all its Machines, it is replacing them.
+	replacing := progress == Adding && len(cp.Machines) > 0 && len(cp.Machines) >= int(cp.Replicas)
+	return progress == Moving || replacing || inv.ControlPlaneUpgrading() ||
+		slices.ContainsFunc(cp.Machines, func(m *Machine) bool { return m.Outdated || m.UpdatingInPlace })
 }
 
-func kubeletOlder(n *Node, than string) bool {
-	return n.Exists() && olderRelease(n.Object.Status.NodeInfo.KubeletVersion, than)
-}
-
-// older compares two versions from specs. A distribution's build tags have no order, so any other one
-// counts as newer. A version that is missing or cannot be read is not older.
-func older(a, b string) bool {
-	x, y, ok := parse(a, b)
-	return ok && (x.LT(y) || x.EQ(y) && !slices.Equal(x.Build, y.Build))
-}
-
-// olderRelease is older for a version that a provider reports, which may have a suffix of its own.
-func olderRelease(a, b string) bool {
-	x, y, ok := parse(a, b)
-	return ok && version.MajorMinorPatch(x).LT(version.MajorMinorPatch(y))
-}
-
-func parse(a, b string) (x, y semver.Version, ok bool) {
-	if a == b || a == "" || b == "" {
-		return x, y, false
+// ControlPlaneUpgrading reports whether the control plane is moving to another version now.
+func (inv *Inventory) ControlPlaneUpgrading() bool {
+	cp, reported := inv.ControlPlane, inv.Objects.ControlPlane
+	switch {
+	case cp == nil:
+		return false
+	case len(cp.Machines) > 0:
+		// An in-place update changes the Machine's version first.
+		return slices.ContainsFunc(cp.Machines, func(m *Machine) bool {
+			return older(m.Spec.Version, cp.Version) || m.UpdatingInPlace && olderRelease(kubeletVersion(m.Node), cp.Version)
+		})
+	case reported.Progress == Moving:
+		return olderRelease(reported.RunningVersion, cp.Version)
+	default:
+		// Without a word from the provider, there is only Cluster API's contract: it is behind until it is done.
+		return reported.Progress != Still && olderMinor(reported.RunningVersion, cp.Version)
 	}
-	x, errA := semver.ParseTolerant(a)
-	y, errB := semver.ParseTolerant(b)
-	return x, y, errA == nil && errB == nil
+}
+
+// kubeletVersion returns "" for a node that does not exist.
+func kubeletVersion(n *Node) string {
+	if !n.Exists() {
+		return ""
+	}
+	return n.Object.Status.NodeInfo.KubeletVersion
 }
