@@ -12,6 +12,8 @@ const (
 	BlockerMultipleBudgets BlockerCause = "MultipleBudgets"
 	// BlockerUnreadyPod is an unready pod whose budget protects unready pods too.
 	BlockerUnreadyPod BlockerCause = "UnreadyPod"
+	// BlockerWaitingForOperator is a pod that cannot be evicted, and whose operator still has time to move it.
+	BlockerWaitingForOperator BlockerCause = "WaitingForOperator"
 )
 
 // BlockerCauses that lie with the drain's options and rules.

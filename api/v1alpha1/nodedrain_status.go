@@ -136,6 +136,14 @@ type Blocker struct {
 	// deadline is when it clears by itself, where that is known.
 	// +optional
 	Deadline *metav1.Time `json:"deadline,omitempty"`
+
+	// waitUntil is set while an operator has time to move the pod. Until then the pod does not make the drain Blocked.
+	// +optional
+	WaitUntil *metav1.Time `json:"waitUntil,omitempty"`
+
+	// surgeable is whether the drain option singleReplicas: Surge would clear it.
+	// +optional
+	Surgeable bool `json:"surgeable,omitempty"`
 }
 
 // BlockerCause is a kind of Blocker.

@@ -135,14 +135,17 @@ func (h *History) failure(step Step) *Blocker {
 	if t.isStuck() {
 		severity = Persistent
 	}
-	verb := [ops]string{OpEvict: "evicting it", OpForce: "deleting it", OpSurge: "releasing it from its ReplicaSet", OpRestore: "giving it back to its ReplicaSet"}[step.Op]
+	verb := [ops]string{
+		OpEvict: "evicting it", OpForce: "deleting it", OpShorten: "shortening its grace period",
+		OpSurge: "releasing it from its ReplicaSet", OpRestore: "giving it back to its ReplicaSet",
+	}[step.Op]
 	switch surging := step.Op == OpSurge || step.Op == OpRestore; {
 	case t.failures == 0 && t.done > 1 && surging:
 		return new(podBlocker(pod, v1alpha1.BlockerSurgeFailed, Persistent, verb+" is accepted, and then undone",
 			"find the webhook or controller that resets the pod's labels, or force this pod"))
 	case t.failures == 0 && t.done > 1:
 		return new(podBlocker(pod, v1alpha1.BlockerEvictionDenied, Persistent, verb+" is accepted, but the pod is not told to stop",
-			"find the admission webhook that intercepts evictions, or force this pod"))
+			"find the admission webhook that intercepts evictions"))
 	case t.failures == 0 || t.failures == 1 && t.Result == NoRoom:
 		return nil
 	case surging:

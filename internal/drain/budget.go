@@ -112,11 +112,14 @@ func (b *Budget) explain(pod *corev1.Pod, c *clock) Blocker {
 		if limit := b.pdb.Spec.MinAvailable; limit == nil || limit.StrVal == "100%" {
 			remedy = "relax the budget"
 		}
-		if s.ExpectedPods == 1 && MaySurge(pod) {
+		surgeable := s.ExpectedPods == 1 && MaySurge(pod)
+		if surgeable {
 			remedy += ", or drain with singleReplicas: Surge"
 		}
-		return podBlocker(pod, v1alpha1.BlockerBudgetNeverAllows, Persistent,
+		blocker := podBlocker(pod, v1alpha1.BlockerBudgetNeverAllows, Persistent,
 			fmt.Sprintf("%s can never allow a disruption (%s)", subject, figures), remedy)
+		blocker.Surgeable = surgeable
+		return blocker
 	}
 	severity := Transient
 	if s.DisruptionsAllowed <= 0 {

@@ -97,3 +97,8 @@ func (bs *Budgets) governing(pod *corev1.Pod) []*Budget {
 	slices.SortFunc(found, func(a, b *Budget) int { return cmp.Compare(a.name, b.name) })
 	return found
 }
+
+// KeepsOneServing reports whether a budget keeps a pod and all of its siblings from being evicted together.
+func (bs *Budgets) KeepsOneServing(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(bs.governing(pod), func(b *Budget) bool { return b.pdb.Status.DesiredHealthy > 0 })
+}

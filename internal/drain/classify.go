@@ -3,6 +3,7 @@ package drain
 import (
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -53,7 +54,7 @@ type Classifier struct {
 
 // Classify returns a pod's Fate.
 func (c *Classifier) Classify(pod *corev1.Pod) Fate {
-	if isMirror(pod) || isDaemon(pod) && !IsFinished(pod) && !c.Orphans.Has(pod.UID) {
+	if isMirror(pod) || c.staysAsDaemon(pod) {
 		return Fate{Treatment: Skip}
 	}
 	fate := c.byRules(pod)
@@ -75,11 +76,16 @@ func (c *Classifier) Classify(pod *corev1.Pod) Fate {
 	return fate
 }
 
+// staysAsDaemon reports whether a pod runs for a DaemonSet that exists. Cluster API's drain looks for every
+// DaemonSet in the group apps, and would evict those of other projects for ever.
+func (c *Classifier) staysAsDaemon(pod *corev1.Pod) bool {
+	return isDaemon(pod) && !IsFinished(pod) && !c.Orphans.Has(pod.UID) && (!c.ForMachine || controlledBy(pod, appsv1.GroupName, "DaemonSet"))
+}
+
 // whenFinished removes a finished pod as kubectl does, with two exceptions. One that was waited for keeps
-// its logs, unless Cluster API's drain follows, which would wait for it for ever. And deleting one with a
-// finalizer could only hang.
+// its logs, and deleting one with a finalizer could only hang. Cluster API's drain makes neither exception.
 func (c *Classifier) whenFinished(pod *corev1.Pod, fate Fate, awaited bool) Fate {
-	if awaited && !c.ForMachine || len(pod.Finalizers) > 0 && !isTerminating(pod) {
+	if !c.ForMachine && (awaited || len(pod.Finalizers) > 0 && !isTerminating(pod)) {
 		return Fate{Treatment: Skip, Rule: fate.Rule}
 	}
 	return Fate{Treatment: Evict, Order: fate.Order, Rule: fate.Rule}

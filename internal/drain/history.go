@@ -18,7 +18,9 @@ const (
 	OpEvict Op = iota
 	// OpForce deletes the pod past its budget.
 	OpForce
-	// OpSurge releases the pod from its ReplicaSet, if it proves to be a Deployment's only one.
+	// OpShorten evicts a terminating pod once more, with a shorter grace period.
+	OpShorten
+	// OpSurge releases the pod from its ReplicaSet, if its Deployment proves to have no pod that would serve on.
 	OpSurge
 	// OpRestore gives a surged pod back to its ReplicaSet.
 	OpRestore
@@ -31,9 +33,13 @@ type Step struct {
 	Pod *corev1.Pod
 	// Grace, if set, replaces the pod's own grace period, in seconds.
 	Grace *int64
-	// Why is what OpForce overrides.
+	// Why is what OpForce overrides, or why OpEvict takes a surged pod before it has a replacement.
 	Why string
+	// Budgeted is whether a budget keeps the pod and all of its siblings from being evicted together.
+	Budgeted bool
 
+	// operator may move the pod when it hears of the eviction.
+	operator operator
 	// probe marks an eviction that the pod's budgets are expected to refuse.
 	probe bool
 	// budget is the one that the eviction takes room from, as seen at version.
@@ -105,6 +111,8 @@ type podHistory struct {
 	outdated string
 	tries    [ops]try
 	probe    try
+	// waitUntil is when the time ends that an operator has to move the pod. It is zero before the first attempt.
+	waitUntil time.Time
 }
 
 // try is the requests of one Op for one pod.
@@ -157,6 +165,10 @@ func (h *History) End(step Step, outcome Outcome, now time.Time) {
 	p.sending = false
 	if step.budget != nil {
 		step.budget.settle(step.version, outcome.Result, now)
+	}
+	// Under two budgets, an attempt that has passed admission is answered with an error.
+	if attempted := outcome.Result != Withdrawn && (outcome.Result != Failed || step.probe); attempted && step.Op == OpEvict && p.waitUntil.IsZero() {
+		p.waitUntil = step.waitUntil(now)
 	}
 	removes := step.Op == OpEvict || step.Op == OpForce
 	t := &p.tries[step.Op]

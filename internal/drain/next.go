@@ -6,12 +6,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/state"
+	"github.com/capi-drydock/drydock/internal/text"
 )
 
 // State is all that is known of one cordoned node's drain.
@@ -62,6 +64,8 @@ type planner struct {
 	held bool
 	// spent are the budgets that this plan has a step under.
 	spent sets.Set[*Budget]
+	// keepers has, by the UID of its ReplicaSet, the one pod that may serve on until there is a replacement.
+	keepers map[types.UID]*corev1.Pod
 }
 
 // Next returns the next steps of a drain. It changes nothing: tell History what becomes of them.
@@ -81,6 +85,7 @@ func Next(s *State) Plan {
 			turn = min(turn, fates[i].Order)
 		}
 	}
+	p.keepers = p.Classifier.keepers(pods, fates)
 	for i, pod := range pods {
 		if blocker := p.advance(pod, fates[i], turn); blocker != nil {
 			p.Blockers = append(p.Blockers, *blocker)
@@ -126,16 +131,42 @@ func (p *planner) fate(pod *corev1.Pod) Fate {
 	switch h := p.History.pods[pod.UID]; {
 	case fate.Treatment == Skip:
 	case isTerminating(pod):
-		if p.Classifier.Unreachable && p.clock.reached(stoppingSince(pod).Add(usualStop)) {
+		if p.Classifier.Unreachable && p.clock.reached(p.abandonAt(pod)) {
 			p.Abandoned = append(p.Abandoned, Name(pod))
 			return Fate{Treatment: Skip}
 		}
-	case IsFinished(pod):
+	case IsFinished(pod) && !p.Classifier.ForMachine: // Cluster API's drain would try for ever.
 		if t := &h.tries[OpEvict]; t.isStuck() || t.Result == NamespaceTerminating || p.keepsComingBack(pod) {
 			return Fate{Treatment: Skip}
 		}
 	}
 	return fate
+}
+
+// abandonAt returns when a terminating pod on an unreachable node is no longer waited for. Cluster API's drain,
+// which follows that of a Machine, ignores it only once its deletionTimestamp is two seconds old.
+func (p *planner) abandonAt(pod *corev1.Pod) time.Time {
+	at := stoppingSince(pod).Add(usualStop)
+	if p.Classifier.ForMachine {
+		return later(at, pod.DeletionTimestamp.Add(2*time.Second))
+	}
+	return at
+}
+
+// terminate waits for a terminating pod. No kubelet will end one on an unreachable node, so before that node's
+// Machine goes, the rest of its grace period is cut.
+func (p *planner) terminate(pod *corev1.Pod) *Blocker {
+	if !p.Classifier.ForMachine || !p.Classifier.Unreachable {
+		return lingering(pod, &p.clock)
+	}
+	if pod.DeletionTimestamp.Sub(p.Now) <= usualStop || ptr.Deref(pod.DeletionGracePeriodSeconds, 0) <= 1 {
+		return nil
+	}
+	step := Step{Op: OpShorten, Pod: pod}
+	if t := &p.History.pods[pod.UID].tries[OpShorten]; (t.isStuck() || t.done > 1) && p.mayForce(pod) {
+		return p.forceOr(pod, p.History.failure(step))
+	}
+	return p.try(step)
 }
 
 // advance counts a pod, plans its next step if it has one, and returns what it waits for.
@@ -151,7 +182,7 @@ func (p *planner) advance(pod *corev1.Pod, fate Fate, turn int32) *Blocker {
 	switch {
 	case isTerminating(pod):
 		p.Counts.Terminating++
-		return lingering(pod, &p.clock)
+		return p.terminate(pod)
 	case surged && (fate.Treatment != Evict || replacements != nil && !replacements.wanted(surge)):
 		return p.try(Step{Op: OpRestore, Pod: pod})
 	case fate.Order != turn:
@@ -175,12 +206,12 @@ func (p *planner) keepsComingBack(pod *corev1.Pod) bool {
 // surgeOrEvict never surges a pod that landed late: it may be a replacement itself, and so would its own be.
 func (p *planner) surgeOrEvict(pod *corev1.Pod) *Blocker {
 	h := p.History.pods[pod.UID]
-	if !p.Classifier.surges(pod) || h.late || h.tries[OpEvict].done > 0 || p.mayForce(pod) {
-		return p.evict(pod, time.Time{})
+	if !p.Classifier.surges(pod) || p.keepers[metav1.GetControllerOfNoCopy(pod).UID] != pod || h.late || h.tries[OpEvict].done > 0 || p.mayForce(pod) {
+		return p.evict(Step{Pod: pod}, time.Time{})
 	}
-	blocker := p.try(Step{Op: OpSurge, Pod: pod})
+	blocker := p.try(Step{Op: OpSurge, Pod: pod, Budgeted: p.Budgets.KeepsOneServing(pod)})
 	if h.tries[OpSurge].Result == NotSurged {
-		return p.evict(pod, time.Time{})
+		return p.evict(Step{Pod: pod}, time.Time{})
 	}
 	return blocker
 }
@@ -190,31 +221,45 @@ func (p *planner) surgeOrEvict(pod *corev1.Pod) *Blocker {
 func (p *planner) replace(pod *corev1.Pod, surge state.Surge, replacements *Replacements) *Blocker {
 	if replacements != nil {
 		if since, ok := replacements.available(pod, &p.clock); ok {
-			return p.evict(pod, since)
+			return p.evict(Step{Pod: pod}, since)
+		}
+		if why := replacements.keptOut(pod, surge, &p.clock); why != "" {
+			blocker := p.evict(Step{Pod: pod, Why: why}, time.Time{})
+			if blocker != nil {
+				blocker.Message = text.Clip(why+", and "+blocker.Message, 1024)
+			}
+			return blocker
 		}
 	}
 	return p.forceOr(pod, new(replacements.explain(pod, surge, &p.clock)))
 }
 
 // evict plans a pod's eviction if its budget has room. replacedAt is when a surged pod got its replacement.
-func (p *planner) evict(pod *corev1.Pod, replacedAt time.Time) *Blocker {
-	h := p.History.pods[pod.UID]
+func (p *planner) evict(step Step, replacedAt time.Time) *Blocker {
+	pod, h := step.Pod, p.History.pods[step.Pod.UID]
 	if h.tries[OpForce].Result != Withdrawn && p.mayForce(pod) {
 		return p.try(Step{Op: OpForce, Pod: pod, Why: "its eviction was refused"})
 	}
-	step := Step{Op: OpEvict, Pod: pod}
-	if t := &h.tries[OpEvict]; t.done > 0 && t.failures == 0 && !p.clock.reached(t.notBefore) {
-		return p.try(step)
-	}
 	budgets := p.Budgets.governing(pod)
+	step.Op, step.operator = OpEvict, operatorOf(pod, budgets)
+	if t := &h.tries[OpEvict]; t.done > 0 && t.failures == 0 && !p.clock.reached(t.notBefore) {
+		return p.allowTime(step, p.try(step))
+	}
 	for _, b := range budgets {
 		p.Awaits.Insert(b.name)
 	}
 	if blocker := refusal(pod, budgets, &p.clock); blocker != nil {
-		if len(budgets) == 1 && !replacedAt.IsZero() && !p.clock.reached(replacedAt.Add(patience)) {
-			blocker.Severity = Transient // The budget has yet to count the replacement.
+		// The budget has yet to count the replacement.
+		uncounted := len(budgets) == 1 && !replacedAt.IsZero() && !p.clock.reached(replacedAt.Add(patience))
+		if uncounted {
+			blocker.Severity = Transient
 		}
-		return p.probe(pod, blocker)
+		// In an ordinary drain a budget is full most of the time. Its pods get their attempts when it has room.
+		routine := blocker.Cause == v1alpha1.BlockerBudgetExhausted && blocker.Severity == Transient && step.operator == ""
+		if p.isForced(pod) || uncounted || routine {
+			return p.forceOr(pod, blocker)
+		}
+		return p.probe(step, blocker)
 	}
 	if t := &h.tries[OpEvict]; (t.isStuck() || t.done > 1) && p.mayForce(pod) {
 		return p.forceOr(pod, p.History.failure(step))
@@ -222,26 +267,20 @@ func (p *planner) evict(pod *corev1.Pod, replacedAt time.Time) *Blocker {
 	if len(budgets) == 1 && !budgets[0].waives(pod) {
 		step.budget, step.version = budgets[0], budgets[0].pdb.ResourceVersion
 	}
-	return p.try(step)
+	return p.allowTime(step, p.try(step))
 }
 
-// probe now and then sends an eviction that can only be refused. Some operators guard their pods with a
-// budget that never has room, and take such an attempt as their cue to move the pod themselves.
-func (p *planner) probe(pod *corev1.Pod, blocker *Blocker) *Blocker {
-	if p.isForced(pod) {
-		return p.forceOr(pod, blocker)
-	}
-	if blocker.Severity != Persistent || blocker.Cause != v1alpha1.BlockerBudgetNeverAllows && blocker.Cause != v1alpha1.BlockerMultipleBudgets {
-		return blocker
-	}
-	h := p.History.pods[pod.UID]
-	if p.clock.reached(h.probe.notBefore) {
-		p.try(Step{Op: OpEvict, Pod: pod, probe: true})
+// probe now and then sends an eviction that is expected to be refused. An operator may take it as its cue to
+// move the pod itself.
+func (p *planner) probe(step Step, blocker *Blocker) *Blocker {
+	h := p.History.pods[step.Pod.UID]
+	if step.probe = true; p.clock.reached(h.probe.notBefore) {
+		p.try(step)
 	}
 	if h.probe.Result == Denied {
-		return new(podBlocker(pod, blocker.Cause, Persistent, blocker.Message+", and its eviction was answered: "+h.probe.Message, blocker.Remedy))
+		blocker.Message = text.Clip(blocker.Message+", and its eviction was answered: "+h.probe.Message, 1024)
 	}
-	return blocker
+	return p.allowTime(step, blocker)
 }
 
 func (p *planner) isForced(pod *corev1.Pod) bool {
@@ -284,6 +323,9 @@ func (p *planner) try(step Step) *Blocker {
 
 // grace returns the grace period to send, or nil for the pod's own.
 func (p *planner) grace(pod *corev1.Pod) *int64 {
+	if isTerminating(pod) {
+		return new(int64(1)) // The only reason to send anything about it.
+	}
 	limit, limited := p.Terms.Options.GracePeriod.Value()
 	if p.Terms.ForMachine && p.Classifier.Unreachable {
 		// As Cluster API does. Its drain, which follows, would otherwise wait out the pod's own.

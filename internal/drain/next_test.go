@@ -12,6 +12,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apitypes "k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -108,7 +109,7 @@ func TestNoAnswerCausesAHotLoop(t *testing.T) {
 func TestABudgetThatNeverAllowsIsStillAsked(t *testing.T) {
 	g, n := NewWithT(t), newNode(defaults, newPod("vm", "0"), newPod("web", "0")).under(newPDB("vm", 0, 1, 1))
 	g.Expect(n.answer(drain.Denied)).To(ConsistOf(step(drain.OpEvict, "vm-0"), step(drain.OpEvict, "web-0")))
-	g.Expect(n.plan().Blockers[0]).To(And(blocker(v1alpha1.BlockerBudgetNeverAllows, drain.Persistent), HaveField("Message", HaveSuffix("the answer"))))
+	g.Expect(n.plan().Blockers[0]).To(And(blocker(v1alpha1.BlockerBudgetNeverAllows, drain.Slow), HaveField("Message", HaveSuffix("the answer"))))
 	g.Expect(n.after(time.Second).plan().Steps).To(BeEmpty())
 
 	n.under(newPDB("vm", 1, 1, 1, version(2)))
@@ -119,7 +120,8 @@ func TestABudgetIsCalledStandingOnlyWhenItIsSlowerThanItHasBeen(t *testing.T) {
 	g, n := NewWithT(t), newNode(defaults, newPod("web", "0")).under(newPDB("web", 1, 2, 3))
 	g.Expect(n.plan()).To(And(HaveField("Steps", BeEmpty()), HaveField("Blockers", ConsistOf(blocker(v1alpha1.BlockerBudgetExhausted, drain.Transient)))))
 	g.Expect(n.plan().Wake).To(Equal(epoch.Add(30 * time.Second)))
-	g.Expect(n.after(time.Minute).plan().Blockers).To(ConsistOf(blocker(v1alpha1.BlockerBudgetExhausted, drain.Persistent)))
+	g.Expect(n.after(30*time.Second).answer(drain.NoRoom)).To(HaveLen(1), "a pod that has waited this long gets its attempt")
+	g.Expect(n.after(40 * time.Second).plan().Blockers).To(ConsistOf(blocker(v1alpha1.BlockerBudgetExhausted, drain.Persistent)))
 
 	n.under(newPDB("web", 1, 3, 3, version(2)), newPDB("web", 1, 2, 3, version(3), func(b *policyv1.PodDisruptionBudget) {
 		b.Status.Conditions[0].LastTransitionTime.Time = n.Now
@@ -202,7 +204,7 @@ func TestAPodThatLandsLateGetsAWholeTimeout(t *testing.T) {
 		},
 	} {
 		g, n := NewWithT(t), newNode(v1alpha1.DrainOptions{Timeout: "1m", OnTimeout: "Force"}, newPod("db", "0", land)).under(newPDB("db", 1, 2, 3))
-		g.Expect(n.after(time.Hour+time.Minute).plan().Steps).To(BeEmpty(), name)
+		g.Expect(n.after(time.Hour+time.Minute).plan().Steps).To(ConsistOf(step(drain.OpEvict, "db-0")), name)
 		g.Expect(n.after(time.Second).plan().Steps).To(ConsistOf(step(drain.OpForce, "db-0")), name)
 	}
 }
@@ -292,5 +294,75 @@ func TestNotSurgeable(t *testing.T) {
 	g.Expect(drain.NotSurgeable(pod, deployment, claim(corev1.ReadWriteOnce), nil)).To(ContainSubstring("data"))
 	g.Expect(drain.NotSurgeable(pod, deployment, nil, service(pod.Labels))).To(ContainSubstring("pod-template-hash"))
 	g.Expect(drain.NotSurgeable(pod, recreate, nil, nil)).To(ContainSubstring("Recreate"))
+	for maxSurge, want := range map[string]types.GomegaMatcher{"0": ContainSubstring("maxSurge 0"), "0%": ContainSubstring("maxSurge 0%"), "1%": BeEmpty(), "1": BeEmpty()} {
+		rolling := deployment.DeepCopy()
+		rolling.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.Parse(maxSurge))}
+		g.Expect(drain.NotSurgeable(pod, rolling, nil, nil)).To(want)
+	}
 	g.Expect(drain.NotSurgeable(disk, deployment, nil, nil)).To(ContainSubstring("lun"))
+}
+
+func TestOnePodOfAReplicaSetIsSurged(t *testing.T) {
+	g, n := NewWithT(t), newNode(surging, newPod("web", "0"), newPod("web", "1"), newPod("web", "2"))
+	g.Expect(n.plan().Steps).To(ConsistOf(step(drain.OpSurge, "web-0"), step(drain.OpEvict, "web-1"), step(drain.OpEvict, "web-2")))
+	n.Pods[2] = surged(n.Pods[2])
+	g.Expect(n.plan().Steps).To(ConsistOf(step(drain.OpEvict, "web-0"), step(drain.OpEvict, "web-1")))
+}
+
+func TestASurgedPodDoesNotWaitForAReplacementThatItKeepsOut(t *testing.T) {
+	apart := func(key, app string) podEdit {
+		return func(p *corev1.Pod) {
+			p.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+				RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{TopologyKey: key, LabelSelector: selecting("app", app)}},
+			}}
+		}
+	}
+	spread := func(p *corev1.Pod) {
+		p.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{TopologyKey: "zone", WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: selecting("app", "web")}}
+	}
+	refused := func(message string, edit podEdit) []*corev1.Pod {
+		return []*corev1.Pod{newPod("web", "1", pending, edit, func(p *corev1.Pod) {
+			p.Spec.NodeName, p.Status.Conditions = "", []corev1.PodCondition{{Type: corev1.PodScheduled, Reason: corev1.PodReasonUnschedulable, Message: message}}
+		})}
+	}
+	overQuota := deployment.DeepCopy()
+	overQuota.Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentReplicaFailure, Status: corev1.ConditionTrue, Message: `pods "web-1" is forbidden: exceeded quota: pods`}}
+	const repelled = "1 node(s) didn't match pod anti-affinity rules"
+	for name, tc := range map[string]struct {
+		view   drain.Replacements
+		evicts bool
+	}{
+		"from its zone":      {drain.Replacements{Deployment: deployment, Pods: refused(repelled, apart("zone", "web"))}, true},
+		"by its spread":      {drain.Replacements{Deployment: deployment, Pods: refused("1 node(s) didn't match pod topology spread constraints", spread)}, true},
+		"by a quota":         {drain.Replacements{Deployment: overQuota}, true},
+		"only from its node": {drain.Replacements{Deployment: deployment, Pods: refused(repelled, apart(corev1.LabelHostname, "web"))}, false},
+		"by other pods":      {drain.Replacements{Deployment: deployment, Pods: refused(repelled, apart("zone", "db"))}, false},
+		"for lack of room":   {drain.Replacements{Deployment: deployment, Pods: refused("1 Insufficient cpu", apart("zone", "web"))}, false},
+	} {
+		g, n := NewWithT(t), newNode(surging, surged(newPod("web", "0"))).after(5*time.Second)
+		n.Replacements = map[apitypes.UID]*drain.Replacements{"web-0": &tc.view}
+		g.Expect(len(n.plan().Steps) == 1).To(Equal(tc.evicts), name)
+	}
+}
+
+func TestAMachineIsNotDrainedWhileClusterAPIWouldWait(t *testing.T) {
+	forMachine := func(pod *corev1.Pod) *node {
+		n := newNode(defaults, pod)
+		n.Terms.ForMachine, n.Classifier.ForMachine = true, true
+		return n
+	}
+	g, n := NewWithT(t), forMachine(newPod("db", "0", stopping(epoch.Add(-time.Minute), time.Hour)))
+	g.Expect(n.plan().Steps).To(BeEmpty(), "a live kubelet gives the pod its grace period")
+	n.Classifier.Unreachable = true
+	g.Expect(n.answer(drain.Done)).To(ConsistOf(And(step(drain.OpShorten, "db-0"), HaveField("Grace", HaveValue(BeEquivalentTo(1))))))
+	g.Expect(n.plan()).To(And(HaveField("Steps", BeEmpty()), HaveField("Counts.Remaining", int32(1))))
+	stopping(epoch.Add(-time.Second), time.Second)(n.Pods[0])
+	g.Expect(n.after(time.Second).plan()).To(And(HaveField("Counts.Remaining", int32(1)), HaveField("Wake", epoch.Add(2*time.Second))))
+	g.Expect(n.after(time.Second).plan()).To(And(HaveField("Counts.Remaining", int32(0)), HaveField("Abandoned", HaveLen(1))))
+
+	for _, pod := range []*corev1.Pod{newPod("old", "0", finished, finalized), newPod("agent", "0", ownedBy("apps.kruise.io/v1alpha1", "DaemonSet", "x"))} {
+		n = forMachine(pod)
+		g.Expect(n.answer(drain.Denied)).To(HaveLen(1), pod.Name)
+		g.Expect(n.plan().Counts.Remaining).To(BeEquivalentTo(1), pod.Name)
+	}
 }

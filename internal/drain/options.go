@@ -30,6 +30,7 @@ func MoreCautious(a, b v1alpha1.DrainOptions) v1alpha1.DrainOptions {
 		EmptyDirData:      first(a.EmptyDirData, b.EmptyDirData, v1alpha1.LossBlock, v1alpha1.LossEvict),
 		SingleReplicas:    first(a.SingleReplicas, b.SingleReplicas, v1alpha1.SingleReplicasSurge, v1alpha1.SingleReplicasEvict),
 		LoadBalancerDelay: longer(a.LoadBalancerDelay, b.LoadBalancerDelay),
+		MaxDelay:          longer(a.MaxDelay, b.MaxDelay),
 	}
 }
 

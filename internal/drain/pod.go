@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/state"
 )
 
@@ -26,7 +27,11 @@ func Strip(pod *corev1.Pod) *corev1.Pod {
 		Spec:   corev1.PodSpec{NodeName: pod.Spec.NodeName, TerminationGracePeriodSeconds: pod.Spec.TerminationGracePeriodSeconds},
 		Status: corev1.PodStatus{Phase: pod.Status.Phase},
 	}
-	for _, key := range []string{corev1.MirrorPodAnnotationKey, state.SurgeAnnotation, SafeToEvictAnnotation, SafeVolumesAnnotation} {
+	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
+		out.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: AntiAffinity(pod)}}
+	}
+	out.Spec.TopologySpreadConstraints = pod.Spec.TopologySpreadConstraints
+	for _, key := range []string{corev1.MirrorPodAnnotationKey, state.SurgeAnnotation, SafeToEvictAnnotation, SafeVolumesAnnotation, v1alpha1.DoNotDisruptAnnotation} {
 		if value, ok := pod.Annotations[key]; ok {
 			metav1.SetMetaDataAnnotation(&out.ObjectMeta, key, value)
 		}
@@ -61,6 +66,17 @@ func IsReady(pod *corev1.Pod) bool {
 func IsBare(pod *corev1.Pod) bool {
 	return !IsFinished(pod) && metav1.GetControllerOfNoCopy(pod) == nil && !state.IsSurged(pod)
 }
+
+// AntiAffinity returns the terms of a pod's required pod anti-affinity.
+func AntiAffinity(pod *corev1.Pod) []corev1.PodAffinityTerm {
+	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
+		return affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	}
+	return nil
+}
+
+// Serves reports whether a pod is Ready, and has not been told to stop.
+func Serves(pod *corev1.Pod) bool { return IsReady(pod) && !isTerminating(pod) }
 
 func isTerminating(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }
 

@@ -1,6 +1,7 @@
 package drain_test
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -38,6 +39,8 @@ type app struct {
 	maxUnavailable    int32
 	replicas, healthy int32
 	version, seen     int
+	// fullSince is when its budget last came to have no room.
+	fullSince time.Time
 }
 
 func (a *app) isImpossible() bool { return a.budgeted && a.maxUnavailable == 0 && !a.skipped }
@@ -94,6 +97,12 @@ func (s *simulation) within(d time.Duration, do func()) {
 func (s *simulation) showBudget(a *app) func() {
 	a.version++
 	v, pdb := a.version, newPDB(a.name, a.maxUnavailable, a.healthy, a.replicas, version(a.version))
+	if pdb.Status.DisruptionsAllowed > 0 {
+		a.fullSince = time.Time{}
+	} else {
+		a.fullSince = cmp.Or(a.fullSince, s.now)
+		pdb.Status.Conditions[0].LastTransitionTime.Time = a.fullSince
+	}
 	return func() {
 		if a.budgeted && v > a.seen {
 			a.seen = v

@@ -3,12 +3,15 @@ package drain
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -24,11 +27,32 @@ func (c *Classifier) surges(pod *corev1.Pod) bool {
 	return c.Options.SingleReplicas == v1alpha1.SingleReplicasSurge && !c.Unreachable && MaySurge(pod)
 }
 
-// NotSurgeable returns why a Deployment's only pod must not run beside a replacement, or "". claims are
+// keepers returns one pod of each ReplicaSet, by its UID. One is enough to serve, and more could exceed maxSurge.
+func (c *Classifier) keepers(pods []*corev1.Pod, fates []Fate) map[types.UID]*corev1.Pod {
+	keepers := map[types.UID]*corev1.Pod{}
+	for i, pod := range pods {
+		if fates[i].Treatment != Evict || isTerminating(pod) {
+			continue
+		}
+		if surge, ok := state.ReadSurge(pod); ok {
+			keepers[surge.ReplicaSetUID] = pod
+		} else if c.surges(pod) && keepers[metav1.GetControllerOfNoCopy(pod).UID] == nil {
+			keepers[metav1.GetControllerOfNoCopy(pod).UID] = pod
+		}
+	}
+	return keepers
+}
+
+// NotSurgeable returns why a Deployment's last pod must not run beside a replacement, or "". claims are
 // the pod's PersistentVolumeClaims, and services those of its namespace.
 func NotSurgeable(pod *corev1.Pod, d *appsv1.Deployment, claims []*corev1.PersistentVolumeClaim, services []corev1.Service) string {
 	if d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
 		return fmt.Sprintf("Deployment %s has the Recreate strategy", Name(d))
+	}
+	if rolling := d.Spec.Strategy.RollingUpdate; rolling != nil && rolling.MaxSurge != nil {
+		if extra, err := intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, 1, true); err == nil && extra == 0 {
+			return fmt.Sprintf("Deployment %s has maxSurge %s", Name(d), rolling.MaxSurge)
+		}
 	}
 	if i := slices.IndexFunc(pod.Spec.Volumes, isInlineDisk); i >= 0 {
 		return fmt.Sprintf("only one node can mount its volume %s", pod.Spec.Volumes[i].Name)
@@ -77,6 +101,50 @@ func (r *Replacements) available(surged *corev1.Pod, c *clock) (time.Time, bool)
 	return time.Time{}, false
 }
 
+// keptOut returns how a surged pod keeps its own replacement from starting, or "". Neither the scheduler nor a
+// quota gives a cause other than in words.
+func (r *Replacements) keptOut(surged *corev1.Pod, surge state.Surge, c *clock) string {
+	others := slices.DeleteFunc(byName(r.Pods), func(pod *corev1.Pod) bool { return !r.replaces(pod) })
+	// One that has a node is about to serve.
+	if slices.ContainsFunc(others, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" }) || !c.reached(surge.Since.Add(watchLag)) {
+		return ""
+	}
+	for _, pod := range others {
+		switch refused := condition(pod, corev1.PodScheduled).Message; {
+		case strings.Contains(refused, "anti-affinity") && (repels(pod, surged) || repels(surged, pod)):
+			return "its pod anti-affinity leaves its replacement no node while it runs"
+		case strings.Contains(refused, "topology spread") && spreadsFrom(pod, surged):
+			return "its topology spread constraints leave its replacement no node while it runs"
+		}
+	}
+	overQuota := func(c appsv1.DeploymentCondition) bool {
+		return c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue && strings.Contains(c.Message, "exceeded quota")
+	}
+	if len(others) == 0 && slices.ContainsFunc(r.Deployment.Status.Conditions, overQuota) {
+		return "a ResourceQuota has no room for its replacement while it runs"
+	}
+	return ""
+}
+
+// repels reports whether a pod's anti-affinity keeps it away from more than the node of a sibling.
+func repels(pod, sibling *corev1.Pod) bool {
+	return slices.ContainsFunc(AntiAffinity(pod), func(term corev1.PodAffinityTerm) bool {
+		return term.TopologyKey != corev1.LabelHostname && selects(term.LabelSelector, sibling)
+	})
+}
+
+// spreadsFrom reports whether a sibling counts against a pod's spread, on more than the sibling's node.
+func spreadsFrom(pod, sibling *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
+		return c.WhenUnsatisfiable == corev1.DoNotSchedule && c.TopologyKey != corev1.LabelHostname && selects(c.LabelSelector, sibling)
+	})
+}
+
+func selects(selector *metav1.LabelSelector, pod *corev1.Pod) bool {
+	s, err := metav1.LabelSelectorAsSelector(selector)
+	return err == nil && s.Matches(labels.Set(pod.Labels))
+}
+
 // replaces tells the Deployment's pods from others that its selector happens to match.
 func (r *Replacements) replaces(pod *corev1.Pod) bool {
 	return isReplica(pod) && !isTerminating(pod) && !IsFinished(pod) &&
@@ -109,5 +177,5 @@ func (r *Replacements) explain(surged *corev1.Pod, surge state.Surge, c *clock) 
 		}
 	}
 	return podBlocker(surged, v1alpha1.BlockerReplacementNotReady, severity,
-		fmt.Sprintf("it is the only pod of Deployment %s/%s, and its replacement %s", surged.Namespace, surge.Deployment, state), remedy)
+		fmt.Sprintf("it is the last pod of Deployment %s/%s, and its replacement %s", surged.Namespace, surge.Deployment, state), remedy)
 }

@@ -555,6 +555,16 @@ spec:
                             maxLength: 512
                             minLength: 1
                             type: string
+                          surgeable:
+                            description: 'surgeable is whether the drain option singleReplicas:
+                              Surge would clear it.'
+                            type: boolean
+                          waitUntil:
+                            description: waitUntil is set while an operator has time
+                              to move the pod. Until then the pod does not make the
+                              drain Blocked.
+                            format: date-time
+                            type: string
                         required:
                         - cause
                         - message

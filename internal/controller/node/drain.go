@@ -59,7 +59,7 @@ func (p *pass) advance(ctx context.Context, node *corev1.Node, machine *clusterv
 		v, _ := store.Node(key)
 		return v.Suspended == nil && v.Drain != nil && v.Drain.UID == planned.UID && v.Drain.Generation == planned.Generation && !deadlines.Stopped(clock.Now())
 	}
-	req.Generation, req.Deadlines = planned.Generation, deadlines
+	req.Generation, req.Deadlines, req.Reported = planned.Generation, deadlines, p.reported.status
 	// For a Machine's deletion Cluster API waits for them itself, under the Machine's own timeout.
 	req.AwaitVolumes = lifecycle.GrantedTo(v1alpha1.RequestNodeMaintenance, planned.Spec.Requests) == v1alpha1.ActionDrain
 	req.Tell, req.Log, req.Forced = p.announcer(ctx).note, ctrl.LoggerFrom(ctx), p.forced(ctx)

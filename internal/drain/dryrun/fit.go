@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
@@ -26,11 +27,13 @@ const (
 	tainted
 	wrongLabels
 	wrongZone
+	repelled
 )
 
 var misfitWords = map[misfit]string{
 	noRoom: "too little room", tainted: "a taint that it does not tolerate",
 	wrongLabels: "labels that its node affinity rules out", wrongZone: "no access to its volumes",
+	repelled: "a pod that its anti-affinity keeps it away from",
 }
 
 // host is a node that takes pods.
@@ -39,6 +42,8 @@ type host struct {
 	// out is set while the node is itself being drained.
 	out  bool
 	node *corev1.Node
+	// pods are on the node, and placed would come to it.
+	pods, placed []Pod
 }
 
 // fitter places pods on the first node that takes them.
@@ -51,11 +56,11 @@ type fitter struct {
 func newFitter(p *predictor) *fitter {
 	f := &fitter{Snapshot: p.Snapshot, hosts: make([]host, 0, len(p.Nodes)), byName: make(map[string]*host, len(p.Nodes))}
 	for _, node := range p.Nodes {
-		if node.Spec.Unschedulable || node.DeletionTimestamp != nil || !inventory.NodeReady(node) {
+		if !takesPods(node) {
 			continue
 		}
-		h := host{node: node, free: newResources(node.Status.Allocatable)}
-		for _, pod := range p.byNode[node.Name] {
+		h := host{node: node, free: newResources(node.Status.Allocatable), pods: p.byNode[node.Name]}
+		for _, pod := range h.pods {
 			if !drain.IsFinished(pod.Pod) {
 				h.free.add(-1, &pod.requests)
 			}
@@ -66,12 +71,16 @@ func newFitter(p *predictor) *fitter {
 	return f
 }
 
+func takesPods(node *corev1.Node) bool {
+	return !node.Spec.Unschedulable && node.DeletionTimestamp == nil && inventory.NodeReady(node)
+}
+
 // evacuate finds the pods that fit nowhere while the given nodes are all out, and returns for each of the
 // first explained nodes why its first such pod does not. It leaves the cluster as it found it.
 func (f *fitter) evacuate(nodes []*impact, explained int) map[string]string {
 	f.setOut(nodes, true)
 	defer f.setOut(nodes, false)
-	why, placed := map[string]string{}, map[int][]Pod{}
+	why, filled := map[string]string{}, sets.New[*host]()
 	// Room only shrinks, so a replica need not try the nodes that have refused its twin.
 	resume := map[types.UID]int{}
 	for n, im := range nodes {
@@ -81,6 +90,7 @@ func (f *fitter) evacuate(nodes []*impact, explained int) map[string]string {
 		})
 		for _, pod := range pods {
 			needs, owner := f.needs(pod), metav1.GetControllerOfNoCopy(pod.Pod)
+			needs.closed = f.occupied(pod)
 			i := resume[owner.UID]
 			for i < len(f.hosts) && (f.hosts[i].out || needs.check(&f.hosts[i]) != fits) {
 				i++
@@ -89,8 +99,10 @@ func (f *fitter) evacuate(nodes []*impact, explained int) map[string]string {
 				resume[owner.UID] = i
 			}
 			if i < len(f.hosts) {
-				f.hosts[i].free.add(-1, &pod.requests)
-				placed[i] = append(placed[i], pod)
+				h := &f.hosts[i]
+				h.free.add(-1, &pod.requests)
+				h.placed = append(h.placed, pod)
+				filled.Insert(h)
 				continue
 			}
 			if im.unschedulable = append(im.unschedulable, pod); len(im.unschedulable) == 1 && n < explained {
@@ -98,10 +110,11 @@ func (f *fitter) evacuate(nodes []*impact, explained int) map[string]string {
 			}
 		}
 	}
-	for i, pods := range placed {
-		for _, pod := range pods {
-			f.hosts[i].free.add(1, &pod.requests)
+	for h := range filled {
+		for _, pod := range h.placed {
+			h.free.add(1, &pod.requests)
 		}
+		h.placed = nil
 	}
 	return why
 }
@@ -122,7 +135,7 @@ func (f *fitter) explain(n *needs) string {
 		}
 	}
 	var causes []string
-	for cause := noRoom; cause <= wrongZone; cause++ {
+	for cause := noRoom; cause <= repelled; cause++ {
 		if tally[cause] > 0 {
 			causes = append(causes, fmt.Sprintf("%d with %s", tally[cause], misfitWords[cause]))
 		}
@@ -138,12 +151,13 @@ type needs struct {
 	pod      Pod
 	affinity nodeaffinity.RequiredNodeAffinity
 	volumes  []*nodeaffinity.LazyErrorNodeSelector
+	closed   []domain
 }
 
-func (f *fitter) needs(pod Pod) *needs {
+func (s *Snapshot) needs(pod Pod) *needs {
 	n := &needs{pod: pod, affinity: nodeaffinity.GetRequiredNodeAffinity(pod.Pod)}
-	for _, claim := range f.claims(pod) {
-		volume := f.Volumes[claim.Spec.VolumeName]
+	for _, claim := range s.claims(pod) {
+		volume := s.Volumes[claim.Spec.VolumeName]
 		if volume == nil {
 			continue
 		}
@@ -159,20 +173,30 @@ func (f *fitter) needs(pod Pod) *needs {
 	return n
 }
 
-// check tries the cheapest test first. Like the scheduler, it takes a selector that cannot be read for
-// one that matches nothing.
+// check tries the cheapest test first.
 func (n *needs) check(h *host) misfit {
 	if h.free.lacks(&n.pod.requests) {
 		return noRoom
 	}
-	if _, found := scheduling.FindMatchingUntoleratedTaint(logr.Discard(), h.node.Spec.Taints, n.pod.Spec.Tolerations, keepsPodsOff, true); found {
+	for _, d := range n.closed {
+		if value, labelled := h.node.Labels[d.key]; labelled && value == d.value {
+			return repelled
+		}
+	}
+	return n.suits(h.node)
+}
+
+// suits checks what does not depend on a node's pods. Like the scheduler, it takes a selector that cannot be
+// read for one that matches nothing.
+func (n *needs) suits(node *corev1.Node) misfit {
+	if _, found := scheduling.FindMatchingUntoleratedTaint(logr.Discard(), node.Spec.Taints, n.pod.Spec.Tolerations, keepsPodsOff, true); found {
 		return tainted
 	}
-	if ok, _ := n.affinity.Match(h.node); !ok {
+	if ok, _ := n.affinity.Match(node); !ok {
 		return wrongLabels
 	}
 	for _, volume := range n.volumes {
-		if ok, _ := volume.Match(h.node); !ok {
+		if ok, _ := volume.Match(node); !ok {
 			return wrongZone
 		}
 	}

@@ -130,7 +130,9 @@ func loadPods(ctx context.Context, c kubernetes.Interface, s *Snapshot) error {
 		each(ctx, c.CoreV1().Namespaces().List, func(n *corev1.Namespace) { s.Namespaces[n.Name] = n.Labels }),
 		each(ctx, c.AppsV1().DaemonSets("").List, func(d *appsv1.DaemonSet) { s.DaemonSets.Insert(d.UID) }),
 		each(ctx, c.PolicyV1().PodDisruptionBudgets("").List, func(b *policyv1.PodDisruptionBudget) {
-			s.Budgets = append(s.Budgets, &policyv1.PodDisruptionBudget{ObjectMeta: identity(b), Spec: b.Spec, Status: b.Status})
+			kept := &policyv1.PodDisruptionBudget{ObjectMeta: identity(b), Spec: b.Spec, Status: b.Status}
+			kept.OwnerReferences = b.OwnerReferences
+			s.Budgets = append(s.Budgets, kept)
 		}),
 		each(ctx, c.CoreV1().PersistentVolumeClaims("").List, func(claim *corev1.PersistentVolumeClaim) {
 			s.Claims[client.ObjectKeyFromObject(claim)] = &corev1.PersistentVolumeClaim{ObjectMeta: identity(claim), Spec: claim.Spec}

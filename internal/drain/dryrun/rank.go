@@ -24,7 +24,7 @@ type score struct {
 func rank(nodes []*impact) {
 	scores := make([]score, len(nodes))
 	for i, im := range nodes {
-		scores[i] = score{impact: im, blocked: min(len(im.blockers), 1), atRisk: im.atRisk(), pods: len(im.evicted) + len(im.blocked)}
+		scores[i] = score{impact: im, blocked: min(len(im.blockers), 1), atRisk: im.atRisk(), pods: len(im.evicted) + len(im.blocked) + len(im.leftToOperator)}
 		if inventory.NodeReady(im.node) && !slices.ContainsFunc(im.node.Spec.Taints, isOutdated) {
 			scores[i].inService = 1
 		}

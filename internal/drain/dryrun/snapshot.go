@@ -1,6 +1,7 @@
 package dryrun
 
 import (
+	"cmp"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -51,7 +52,8 @@ func NewPod(pod *corev1.Pod) Pod {
 	kept := drain.Strip(pod)
 	kept.Spec.NodeSelector, kept.Spec.Tolerations = pod.Spec.NodeSelector, pod.Spec.Tolerations
 	if affinity := pod.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil {
-		kept.Spec.Affinity = &corev1.Affinity{NodeAffinity: affinity.NodeAffinity}
+		kept.Spec.Affinity = cmp.Or(kept.Spec.Affinity, &corev1.Affinity{})
+		kept.Spec.Affinity.NodeAffinity = affinity.NodeAffinity
 	}
 	requests := newResources(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
 	requests.pods = 1

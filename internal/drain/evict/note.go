@@ -27,6 +27,10 @@ func noteOn(step drain.Step, outcome drain.Outcome) (Note, bool) {
 		return Note{}, false
 	case step.Op == drain.OpForce:
 		return note(corev1.EventTypeWarning, "Forced", "was deleted by force, as asked, although "+step.Why)
+	case step.Op == drain.OpShorten:
+		return note(corev1.EventTypeNormal, "GracePeriodShortened", "had its grace period cut to 1 s, because its node is unreachable and its Machine is being deleted")
+	case step.Why != "":
+		return note(corev1.EventTypeWarning, "NotSurged", "was evicted before it had a replacement: "+step.Why)
 	case step.Op == drain.OpSurge:
 		return note(corev1.EventTypeNormal, "Surged", "was released from its ReplicaSet, and serves until its replacement is Ready")
 	case step.Op == drain.OpRestore:

@@ -35,6 +35,7 @@ type Run struct {
 
 	// Guarded by cluster.mu.
 	history   drain.History
+	recalled  bool
 	awaits    sets.Set[string]
 	detaching bool
 	sending   int
@@ -55,6 +56,8 @@ type Request struct {
 	ExcludedAt time.Time
 	// Forced are the pods that someone has asked to force.
 	Forced sets.Set[types.UID]
+	// Reported is the status of the node's NodeDrain.
+	Reported v1alpha1.NodeDrainStatus
 	// Stands is asked just before each step is sent, which may be a while after it was planned.
 	Stands func() bool
 	// Tell is told of each step that people should hear of. It must not block.
@@ -171,6 +174,10 @@ func (r *Run) plan(state *drain.State, req Request) (plan drain.Plan, err error)
 		return plan, err
 	}
 	r.history.See(state.Pods, state.Now)
+	if !r.recalled {
+		r.history.Recall(&req.Reported, state.Pods, state.Now)
+		r.recalled = true
+	}
 	plan = drain.Next(state)
 	r.awaits = plan.Awaits
 	for _, step := range plan.Steps {

@@ -30,8 +30,10 @@ func (r *Run) send(step drain.Step, req Request) drain.Outcome {
 	case drain.OpEvict, drain.OpForce:
 		outcome = outcomeOf(remove(ctx, client.CoreV1().RESTClient(), step))
 		countRemoval(step.Op, outcome.Result)
+	case drain.OpShorten:
+		outcome = outcomeOf(remove(ctx, client.CoreV1().RESTClient(), step))
 	case drain.OpSurge:
-		outcome = surge(ctx, client, step.Pod)
+		outcome = surge(ctx, r.cluster.conn, step)
 	case drain.OpRestore:
 		outcome = outcomeOf(restore(ctx, client, step.Pod))
 	}
@@ -48,7 +50,7 @@ func remove(ctx context.Context, client rest.Interface, step drain.Step) error {
 	pod := step.Pod
 	options := &metav1.DeleteOptions{GracePeriodSeconds: step.Grace, Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}
 	request := client.Delete().Body(options)
-	if step.Op == drain.OpEvict {
+	if step.Op != drain.OpForce {
 		request = client.Post().SubResource("eviction").
 			Body(&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options})
 	}
@@ -79,7 +81,10 @@ func outcomeOf(err error) drain.Outcome {
 		outcome.Result = drain.NoRoom
 	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		outcome.Result = drain.NamespaceTerminating
-	case code == http.StatusTooManyRequests && !strings.HasPrefix(status.ErrStatus.Message, "admission webhook"):
+	case strings.HasPrefix(status.ErrStatus.Message, "admission webhook"):
+		// A webhook denies with any code it likes: KubeVirt's with 429, Strimzi's with 500.
+		outcome.Result = drain.Denied
+	case code == http.StatusTooManyRequests:
 		// The server, or a proxy before it, is shedding load.
 	case code == http.StatusConflict || code == http.StatusNotFound || code == http.StatusUnauthorized || code == http.StatusRequestTimeout:
 	case code >= http.StatusBadRequest && code < http.StatusInternalServerError:

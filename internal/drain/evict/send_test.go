@@ -36,6 +36,7 @@ func TestOutcomeOf(t *testing.T) {
 		"a stale budget":          {withCause(apierrors.NewTooManyRequests("", 10), policyv1.DisruptionBudgetCause), drain.NoRoom},
 		"throttled":               {apierrors.NewTooManyRequests("", 0), drain.Failed},
 		"a webhook's 429":         {webhook(http.StatusTooManyRequests), drain.Denied},
+		"a webhook's 500":         {webhook(http.StatusInternalServerError), drain.Denied},
 		"a webhook's 400":         {webhook(http.StatusBadRequest), drain.Denied},
 		"forbidden":               {apierrors.NewForbidden(pods, "a", cause), drain.Denied},
 		"a terminating namespace": {withCause(apierrors.NewForbidden(pods, "a", cause), corev1.NamespaceTerminatingCause), drain.NamespaceTerminating},

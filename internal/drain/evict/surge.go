@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/utils/ptr"
@@ -17,11 +19,17 @@ import (
 
 	"github.com/capi-drydock/drydock/internal/drain"
 	"github.com/capi-drydock/drydock/internal/state"
+	"github.com/capi-drydock/drydock/internal/workload"
 )
 
-// surge releases a pod from its ReplicaSet if it is a Deployment's only one, and may run beside another.
-func surge(ctx context.Context, c kubernetes.Interface, pod *corev1.Pod) drain.Outcome {
-	rs, d, err := soleOwners(ctx, c, pod)
+// siblingSample is how many of a Deployment's pods on other nodes are looked at for one that serves.
+const siblingSample = 20
+
+// surge releases a pod from its ReplicaSet if its Deployment would otherwise have no pod that serves, and if it
+// may run beside another.
+func surge(ctx context.Context, conn *workload.Connection, step drain.Step) drain.Outcome {
+	c, pod := conn.Client, step.Pod
+	rs, d, err := lastOf(ctx, conn, step)
 	if client.IgnoreNotFound(err) != nil {
 		return outcomeOf(err)
 	}
@@ -43,21 +51,50 @@ func surge(ctx context.Context, c kubernetes.Interface, pod *corev1.Pod) drain.O
 	}))
 }
 
-// soleOwners returns a pod's ReplicaSet and Deployment if each wants exactly one replica, and otherwise nil.
-func soleOwners(ctx context.Context, c kubernetes.Interface, pod *corev1.Pod) (*appsv1.ReplicaSet, *appsv1.Deployment, error) {
-	rs, err := c.AppsV1().ReplicaSets(pod.Namespace).Get(ctx, metav1.GetControllerOfNoCopy(pod).Name, metav1.GetOptions{})
+// lastOf returns a pod's ReplicaSet and Deployment if the drain would leave that without a pod, and otherwise nil.
+func lastOf(ctx context.Context, conn *workload.Connection, step drain.Step) (*appsv1.ReplicaSet, *appsv1.Deployment, error) {
+	apps, pod := conn.Client.AppsV1(), step.Pod
+	rs, err := apps.ReplicaSets(pod.Namespace).Get(ctx, metav1.GetControllerOfNoCopy(pod).Name, metav1.GetOptions{})
 	if err != nil {
 		return nil, nil, err
 	}
-	owner := metav1.GetControllerOfNoCopy(rs)
-	if !metav1.IsControlledBy(pod, rs) || ptr.Deref(rs.Spec.Replicas, 1) != 1 || owner == nil || owner.Kind != "Deployment" {
+	owner, replicas := metav1.GetControllerOfNoCopy(rs), ptr.Deref(rs.Spec.Replicas, 1)
+	if !metav1.IsControlledBy(pod, rs) || replicas == 0 || replicas > 1 && step.Budgeted || owner == nil || owner.Kind != "Deployment" {
 		return nil, nil, nil
 	}
-	d, err := c.AppsV1().Deployments(pod.Namespace).Get(ctx, owner.Name, metav1.GetOptions{})
-	if err != nil || d.UID != owner.UID || d.DeletionTimestamp != nil || ptr.Deref(d.Spec.Replicas, 1) != 1 {
+	d, err := apps.Deployments(pod.Namespace).Get(ctx, owner.Name, metav1.GetOptions{})
+	if err != nil || d.UID != owner.UID || d.DeletionTimestamp != nil {
+		return nil, nil, err
+	}
+	switch replicas = ptr.Deref(d.Spec.Replicas, 1); {
+	case replicas == 1:
+		return rs, d, nil
+	case replicas == 0 || step.Budgeted:
+		return nil, nil, nil
+	}
+	if serves, err := servesElsewhere(ctx, conn, d, pod.Spec.NodeName); serves || err != nil {
 		return nil, nil, err
 	}
 	return rs, d, nil
+}
+
+// servesElsewhere reports whether a Deployment has a Ready pod on another node. One that is cordoned does not
+// count, because it may be being drained at this moment.
+func servesElsewhere(ctx context.Context, conn *workload.Connection, d *appsv1.Deployment, node string) (bool, error) {
+	selector, err := metav1.LabelSelectorAsSelector(d.Spec.Selector)
+	if err != nil {
+		return false, fmt.Errorf("the selector of Deployment %s: %w", drain.Name(d), err)
+	}
+	pods, err := conn.Client.CoreV1().Pods(d.Namespace).List(ctx, metav1.ListOptions{
+		LabelSelector: selector.String(), FieldSelector: fields.OneTermNotEqualSelector("spec.nodeName", node).String(), Limit: siblingSample,
+	})
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
+		host := conn.Node(pod.Spec.NodeName)
+		return drain.Serves(&pod) && host != nil && !host.Spec.Unschedulable
+	}), nil
 }
 
 func objection(ctx context.Context, c kubernetes.Interface, pod *corev1.Pod, d *appsv1.Deployment) (string, error) {
