@@ -44,4 +44,59 @@ type MaintenancePolicyStatus struct {
 	// nextOpening is when the windows and freezes next let rollouts go on. It is unset while they do.
 	// +optional
 	NextOpening *metav1.Time `json:"nextOpening,omitempty"`
+
+	// windows say when each window that can be read opens next, whatever the freezes.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Windows []WindowStatus `json:"windows,omitempty"`
+
+	// warnings are parts of the policy that are valid and have no effect.
+	// +optional
+	// +listType=map
+	// +listMapKey=reason
+	// +kubebuilder:validation:MaxItems=16
+	Warnings []PolicyWarning `json:"warnings,omitempty"`
 }
+
+// WindowStatus is when a window opens next.
+type WindowStatus struct {
+	// schedule is the window's schedule.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
+	Schedule string `json:"schedule,omitempty"`
+
+	// timeZone is its zone, as IANA spells it.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	TimeZone string `json:"timeZone,omitempty"`
+
+	// nextOpenings are its next three openings.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=3
+	NextOpenings []metav1.Time `json:"nextOpenings,omitempty"`
+}
+
+// PolicyWarning is a part of a policy that has no effect.
+type PolicyWarning struct {
+	// reason is NoClusterSelected or FreezeOver.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	Reason string `json:"reason,omitempty"`
+
+	// message names the field.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Message string `json:"message,omitempty"`
+}
+
+// Reasons of a PolicyWarning.
+const (
+	NoClusterSelectedReason = "NoClusterSelected"
+	FreezeOverReason        = "FreezeOver"
+)

@@ -5,3 +5,4 @@ resources:
 - service.yaml
 - disruption_budget.yaml
 - uninstall_policy.yaml
+- warnings_policy.yaml

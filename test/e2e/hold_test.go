@@ -213,7 +213,7 @@ var _ = Describe("An upgrade", Label("hold"), func() {
 		It("is held by a policy that cannot be read", func(ctx context.Context) {
 			for problem, window := range map[string]v1alpha1.Window{
 				"Mars/Olympus": {Schedule: "* * * * *", Duration: "2h", TimeZone: "Mars/Olympus"},
-				"61 * * * *":   {Schedule: "61 * * * *", Duration: "2h"},
+				"0 0 31 2,4 *": {Schedule: "0 0 31 2,4 *", Duration: "2h"},
 			} {
 				c.setRules(ctx, v1alpha1.MaintenanceRules{Windows: []v1alpha1.Window{window}})
 				Expect(c.ask(ctx)).To(beHeld())

@@ -69,7 +69,6 @@ var _ = Describe("Applying", Ordered, ContinueOnFailure, Label("validation"), fu
 		Entry(nil, `windows: [{schedule: "0 22 * * *", duration: 0s}]`, "spec.windows[0].duration"),
 		Entry(nil, `windows: [{schedule: "0 22 * * *", duration: long}]`, "spec.windows[0].duration"),
 		Entry(nil, `freezes: [{from: "2028-01-03T00:00:00Z", until: "2027-12-20T00:00:00Z"}]`, "until must be later than from"),
-		Entry(nil, `freezes: [{from: "2027-12-20", until: "2028-01-03T00:00:00Z"}]`, "spec.freezes[0].from"),
 		Entry(nil, `drain: {timeout: "30"}`, "spec.drain.timeout"),
 	)
 

@@ -600,26 +600,72 @@ spec:
                   description: Freeze is a time in which nothing planned starts.
                   properties:
                     from:
-                      description: from is when the freeze begins.
-                      format: date-time
-                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                      description: |-
+                        from is when the freeze begins: a local date or time such as "2027-12-24" or "2027-12-24 18:00" with timeZone,
+                        or an RFC 3339 time without.
+                      maxLength: 35
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be a date such as '2027-12-24' or '2027-12-24
+                          18:00' with a timeZone, or a time such as '2027-12-24T18:00:00+01:00'
+                        rule: self.matches(r'^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([T
+                          ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d)?|T([01]\d|2[0-3])(:[0-5]\d){2}([.]\d{1,9})?(Z|[-+]([01]\d|2[0-3]):[0-5]\d))?$')
+                          && !self.matches('-(02-3|(0[469]|11)-31)') && (!self.contains('-02-29')
+                          || int(self.substring(0, 4)) % 4 == 0)
                     reason:
                       description: reason is shown wherever the freeze holds something.
                       maxLength: 256
                       type: string
-                    until:
-                      description: until is when it ends.
-                      format: date-time
-                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,9})?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                    timeZone:
+                      description: timeZone is the IANA zone of a local from and until,
+                        such as Europe/Berlin, in any letter case.
+                      maxLength: 64
+                      minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be UTC or an IANA time zone, such as Europe/Berlin
+                          or America/New_York
+                        rule: self.matches(r'(?i)^ *([a-z]+/[-+/\w ]+|utc|uct|gmt([-+]?0)?|[cemw]et|[ehm]st|[cemp]st\d[cemp]dt|cuba|egypt|eire|gb(-eire)?|greenwich|hongkong|iceland|iran|israel|jamaica|japan|kwajalein|libya|navajo|nz(-chat)?|poland|portugal|prc|ro[ck]|singapore|turkey|universal|w-su|zulu)
+                          *$')
+                    until:
+                      description: until is when it ends, written like from. A date
+                        without a time is the last day of the freeze.
+                      maxLength: 35
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a date such as '2027-12-24' or '2027-12-24
+                          18:00' with a timeZone, or a time such as '2027-12-24T18:00:00+01:00'
+                        rule: self.matches(r'^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([T
+                          ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d)?|T([01]\d|2[0-3])(:[0-5]\d){2}([.]\d{1,9})?(Z|[-+]([01]\d|2[0-3]):[0-5]\d))?$')
+                          && !self.matches('-(02-3|(0[469]|11)-31)') && (!self.contains('-02-29')
+                          || int(self.substring(0, 4)) % 4 == 0)
                   required:
                   - from
                   - until
                   type: object
                   x-kubernetes-validations:
+                  - message: 'a local date needs a timeZone, such as {from: ''2027-12-24'',
+                      until: ''2027-12-26'', timeZone: Europe/Berlin}; or write both
+                      as ''2027-12-24T00:00:00+01:00'''
+                    rule: has(self.timeZone) || !(self.from.matches(r'^\d{4}-\d\d-\d\d([T
+                      ]\d\d:\d\d(:\d\d)?)?$') || self.until.matches(r'^\d{4}-\d\d-\d\d([T
+                      ]\d\d:\d\d(:\d\d)?)?$'))
+                  - message: with a timeZone, from and until are local and in quotes,
+                      such as '2027-12-24' or '2027-12-24 18:00'; a time that ends
+                      in Z or an offset takes no timeZone
+                    rule: '!has(self.timeZone) || !(self.from.matches(r''^\d{4}-\d\d-\d\dT\d\d:\d\d:[\d.]+(Z|[-+]\d\d:\d\d)$'')
+                      || self.until.matches(r''^\d{4}-\d\d-\d\dT\d\d:\d\d:[\d.]+(Z|[-+]\d\d:\d\d)$''))'
                   - message: until must be later than from
-                    rule: self.until > self.from
+                    rule: '!(self.from.matches(r''^\d{4}-\d\d-\d\dT\d\d:\d\d:[\d.]+(Z|[-+]\d\d:\d\d)$'')
+                      && self.until.matches(r''^\d{4}-\d\d-\d\dT\d\d:\d\d:[\d.]+(Z|[-+]\d\d:\d\d)$''))
+                      || timestamp(self.until) > timestamp(self.from)'
+                  - message: until must be later than from
+                    rule: '!(self.from.matches(r''^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?$'')
+                      && self.until.matches(r''^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?$''))
+                      || (self.until + (size(self.until) == 10 ? '' 24:00:00'' : '':00'')).replace(''T'',
+                      '' '').substring(0, 19) > (self.from + (size(self.from) == 10
+                      ? '' 00:00:00'' : '':00'')).replace(''T'', '' '').substring(0,
+                      19)'
                 maxItems: 128
                 type: array
                 x-kubernetes-list-type: atomic
@@ -897,22 +943,63 @@ spec:
                       - message: must be a duration such as 90s, 30m or 1h30m
                         rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
                     schedule:
-                      description: schedule is when the window opens, as a cron line
-                        of five fields or a word such as @weekly.
+                      description: |-
+                        schedule is when the window opens, as a cron line of five fields or a word such as @weekly. Days of the week
+                        may be written as SAT-SUN, 6-7, Saturday, SAT#1 for the first of the month or SAT#L for the last. A line names
+                        days of the month or days of the week, not both.
                       maxLength: 256
                       minLength: 1
                       type: string
                       x-kubernetes-validations:
                       - message: must be a cron line of five fields, such as '0 22
                           * * 1-5'; the zone goes in timeZone
-                        rule: self.matches('^ *(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|[-0-9A-Za-z*?,/]+(
-                          +[-0-9A-Za-z*?,/]+){4}) *$')
+                        rule: self.matches('(?i)^ *(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|[-0-9a-z*?,/#]+(
+                          +[-0-9a-z*?,/#]+){4}) *$')
+                      - message: a field is *, a value, a range, a step of 1 or more,
+                          or a list of those, such as '*/30 22,23 * * MON-FRI'
+                        rule: '!self.matches(r''^ *(\S+ +){4}\S+ *$'') || (self +
+                          '' '').matches(r''^[ ,]*(([*?]|\w+(-\w+)?)(/0*[1-9]\d*|#\w+)?[
+                          ,]+)+$'')'
+                      - message: must begin with the minute (0-59) and the hour (0-23),
+                          such as '30 22 * * *' for 22:30
+                        rule: '!self.matches(r''^ *(\S+ +){4}\S+ *$'') || self.matches(r''^
+                          *([-,*?]|/\d+|\b(0*[1-5]?\d)\b)+ +([-,*?]|/\d+|\b(0*(1?\d|2[0-3]))\b)+
+                          '')'
+                      - message: the third field is the day of the month (1-31, or
+                          L for the last) and the fourth the month (1-12 or JAN-DEC),
+                          such as '0 22 15 JAN,JUL *'
+                        rule: '!self.matches(r''^ *(\S+ +){4}\S+ *$'') || self.matches(r''(?i)^
+                          *(\S+ +){2}([-,*?]|/\d+|\b(0*([1-9]|[12]\d|3[01])|l)\b)+
+                          +([-,*?]|/\d+|\b(0*([1-9]|1[0-2])|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)\b)+
+                          '')'
+                      - message: the last field is the day of the week (0-7 or a name
+                          in English), such as '0 22 * * SAT-SUN', or '0 22 * * SAT#1'
+                          for the first Saturday of the month
+                        rule: '!self.matches(r''^ *(\S+ +){4}\S+ *$'') || self.matches(r''(?i)
+                          ([-,*?]|/\d+|\b(0*[0-7]|(sun|mon|fri)(day)?|tue(s|sday)?|wed(nesday)?|thu(r|rs|rsday)?|sat(urday)?)(#[1-5l])?\b)+
+                          *$'')'
+                      - message: 'is ambiguous: cron opens on these days of the month
+                          and also on these days of the week. For the first Saturday
+                          write ''0 22 * * SAT#1''; for both sets of days write two
+                          windows'
+                        rule: '!self.matches(r''^ *(\S+ +){4}\S+ *$'') || self.matches(r''(?i)^
+                          *(\S+ +){2}(((\S+ +){2})?(\S*,)?[*?](/0*1)?([ ,]|$)|1-31
+                          +\S+ +(0-[67]|1-7|sun-sat|mon-sun) *$)'')'
+                      - message: names a day that never comes; for the last day of
+                          a month write L, such as '0 22 L FEB *'
+                        rule: '!self.matches(r''(?i)^ *(\S+ +){2}(3[01] +(0?2|feb[a-z]*)|31
+                          +(0?[469]|11|(apr|jun|sep|nov)[a-z]*)) +[*?] *$'')'
                     timeZone:
                       description: timeZone is the IANA zone of schedule, such as
-                        Europe/Berlin. UTC by default.
+                        Europe/Berlin, in any letter case. UTC by default.
                       maxLength: 64
                       minLength: 1
                       type: string
+                      x-kubernetes-validations:
+                      - message: must be UTC or an IANA time zone, such as Europe/Berlin
+                          or America/New_York
+                        rule: self.matches(r'(?i)^ *([a-z]+/[-+/\w ]+|utc|uct|gmt([-+]?0)?|[cemw]et|[ehm]st|[cemp]st\d[cemp]dt|cuba|egypt|eire|gb(-eire)?|greenwich|hongkong|iceland|iran|israel|jamaica|japan|kwajalein|libya|navajo|nz(-chat)?|poland|portugal|prc|ro[ck]|singapore|turkey|universal|w-su|zulu)
+                          *$')
                   required:
                   - duration
                   - schedule
@@ -1021,6 +1108,31 @@ spec:
                 format: int64
                 minimum: 1
                 type: integer
+              warnings:
+                description: warnings are parts of the policy that are valid and have
+                  no effect.
+                items:
+                  description: PolicyWarning is a part of a policy that has no effect.
+                  properties:
+                    message:
+                      description: message names the field.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    reason:
+                      description: reason is NoClusterSelected or FreezeOver.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - reason
+                x-kubernetes-list-type: map
               wave:
                 description: |-
                   wave is the place of those clusters in the order that rollout.after gives: 2 if they wait for clusters
@@ -1028,6 +1140,37 @@ spec:
                 format: int32
                 minimum: 1
                 type: integer
+              windows:
+                description: windows say when each window that can be read opens next,
+                  whatever the freezes.
+                items:
+                  description: WindowStatus is when a window opens next.
+                  properties:
+                    nextOpenings:
+                      description: nextOpenings are its next three openings.
+                      items:
+                        format: date-time
+                        type: string
+                      maxItems: 3
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    schedule:
+                      description: schedule is the window's schedule.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    timeZone:
+                      description: timeZone is its zone, as IANA spells it.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                  required:
+                  - schedule
+                  - timeZone
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

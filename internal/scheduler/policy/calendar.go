@@ -1,13 +1,8 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
-	"strings"
 	"time"
-	_ "time/tzdata" // The image has no zone files.
-
-	"github.com/robfig/cron/v3"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 )
@@ -16,16 +11,11 @@ import (
 type Calendar struct {
 	policy  string
 	windows []window
-	freezes []v1alpha1.Freeze
-}
-
-type window struct {
-	schedule cron.Schedule
-	duration time.Duration
+	freezes []freeze
 }
 
 func readCalendar(policy string, rules v1alpha1.MaintenanceRules) (Calendar, []string) {
-	c := Calendar{policy: policy, freezes: rules.Freezes}
+	c := Calendar{policy: policy}
 	var problems []string
 	for i, spec := range rules.Windows {
 		w, err := readWindow(spec)
@@ -35,48 +25,16 @@ func readCalendar(policy string, rules v1alpha1.MaintenanceRules) (Calendar, []s
 		}
 		c.windows = append(c.windows, w)
 	}
-	for i, f := range rules.Freezes {
-		if !f.Until.After(f.From.Time) {
-			problems = append(problems, fmt.Sprintf("freezes[%d].until: must be later than from", i))
+	for i, spec := range rules.Freezes {
+		f, err := readFreeze(i, spec)
+		if err != nil {
+			problems = append(problems, fmt.Sprintf("freezes[%d].%v", i, err))
+		}
+		if f.until.After(f.from) {
+			c.freezes = append(c.freezes, f)
 		}
 	}
 	return c, problems
-}
-
-func readWindow(spec v1alpha1.Window) (window, error) {
-	// "Local" would be the zone of whichever machine drydock runs on.
-	zone, err := time.LoadLocation(spec.TimeZone)
-	if err != nil || zone == time.Local {
-		return window{}, fmt.Errorf("timeZone: %q is no known time zone; use an IANA name such as Europe/Berlin", spec.TimeZone)
-	}
-	duration, _ := spec.Duration.Value()
-	if duration <= 0 {
-		return window{}, fmt.Errorf("duration: %q is not a duration longer than 0s", spec.Duration)
-	}
-	line := strings.TrimSpace(spec.Schedule)
-	if strings.Contains(line, "=") {
-		return window{}, errors.New("schedule: the zone goes in timeZone")
-	}
-	parsed, err := cron.ParseStandard(line)
-	if err != nil {
-		return window{}, fmt.Errorf("schedule: %q: %w", spec.Schedule, err)
-	}
-	schedule, ok := parsed.(*cron.SpecSchedule)
-	if !ok {
-		return window{}, fmt.Errorf("schedule: %q names no time of day", spec.Schedule)
-	}
-	schedule.Location = zone
-	// The search covers five years, and so a leap day.
-	if schedule.Next(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
-		return window{}, fmt.Errorf("schedule: %q names a day that never comes", spec.Schedule)
-	}
-	return window{schedule: schedule, duration: duration}, nil
-}
-
-// earliest returns the earliest opening of w that has not closed by t. It is open at t unless that is
-// after t.
-func (w window) earliest(t time.Time) time.Time {
-	return w.schedule.Next(t.Add(-w.duration))
 }
 
 // windowFrom returns the first time from t on at which one of the windows is open.
@@ -96,10 +54,10 @@ type Calendars []Calendar
 func (cs Calendars) Freeze(t time.Time) (message string, until time.Time) {
 	for _, c := range cs {
 		for _, f := range c.freezes {
-			if covers(f, t) && f.Until.After(until) {
-				message, until = Describe(c.policy)+" has a freeze", f.Until.Time
-				if f.Reason != "" {
-					message += fmt.Sprintf(" (%s)", f.Reason)
+			if f.covers(t) && f.until.After(until) {
+				message, until = Describe(c.policy)+" has a freeze", f.until
+				if f.reason != "" {
+					message += fmt.Sprintf(" (%s)", f.reason)
 				}
 			}
 		}
@@ -129,10 +87,13 @@ func (cs Calendars) NextOpening(t time.Time) time.Time {
 		for _, c := range cs {
 			next = c.windowFrom(next)
 			for _, f := range c.freezes {
-				if covers(f, next) {
-					next = f.Until.Time
+				if f.covers(next) {
+					next = f.until
 				}
 			}
+		}
+		if !next.Before(never) {
+			break
 		}
 		if next.Equal(t) {
 			return t
@@ -158,14 +119,10 @@ func (cs Calendars) NextChange(t time.Time) time.Time {
 			consider(opens, opens.Add(w.duration))
 		}
 		for _, f := range c.freezes {
-			consider(f.From.Time, f.Until.Time)
+			consider(f.from, f.until)
 		}
 	}
 	return next
-}
-
-func covers(f v1alpha1.Freeze, t time.Time) bool {
-	return !t.Before(f.From.Time) && t.Before(f.Until.Time)
 }
 
 // Earlier returns the earlier of two times, where the zero time stands for never.

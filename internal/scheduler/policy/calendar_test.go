@@ -26,8 +26,12 @@ func windows(zone string, duration v1alpha1.Duration, schedules ...string) (rule
 	return rules
 }
 
-func freeze(from, until string) v1alpha1.MaintenanceRules {
+func frozen(from, until string) v1alpha1.MaintenanceRules {
 	return v1alpha1.MaintenanceRules{Freezes: []v1alpha1.Freeze{{From: metav1.NewTime(at(from)), Until: metav1.NewTime(at(until))}}}
+}
+
+func frozenIn(zone, from, until string) v1alpha1.MaintenanceRules {
+	return v1alpha1.MaintenanceRules{Freezes: []v1alpha1.Freeze{{LocalFrom: from, LocalUntil: until, TimeZone: zone}}}
 }
 
 func setOf(rules ...v1alpha1.MaintenanceRules) (set Set) {
@@ -55,8 +59,9 @@ func TestNextOpening(t *testing.T) {
 		"closed at its last":             {setOf(windows("", "6h", "0 22 * * 5")), "2027-01-09 04:00", "2027-01-15 22:00"},
 		"any window of a policy will do": {setOf(windows("", "1h", "0 9 * * *", "0 5 * * *")), "2027-01-10 00:00", "2027-01-10 05:00"},
 		"each policy must be open":       {setOf(windows("", "4h", "0 2 * * *"), windows("", "4h", "0 4 * * 3")), "2027-01-10 00:00", "2027-01-13 04:00"},
-		"a freeze ends inside a window":  {setOf(windows("", "4h", "0 2 * * *"), freeze("2027-01-01 00:00", "2027-01-20 03:00")), "2027-01-10 00:00", "2027-01-20 03:00"},
-		"a freeze ends between windows":  {setOf(windows("", "4h", "0 2 * * *"), freeze("2027-01-01 00:00", "2027-01-20 09:00")), "2027-01-10 00:00", "2027-01-21 02:00"},
+		"a freeze ends inside a window":  {setOf(windows("", "4h", "0 2 * * *"), frozen("2027-01-01 00:00", "2027-01-20 03:00")), "2027-01-10 00:00", "2027-01-20 03:00"},
+		"a freeze ends between windows":  {setOf(windows("", "4h", "0 2 * * *"), frozen("2027-01-01 00:00", "2027-01-20 09:00")), "2027-01-10 00:00", "2027-01-21 02:00"},
+		"a day that comes once in years": {setOf(windows("", "1h", "0 2 * 2 THU#5")), "2027-01-10 00:00", "2052-02-29 02:00"},
 		"windows that never overlap":     {setOf(windows("", "1h", "0 2 * * *"), windows("", "1h", "0 4 * * *")), "2027-01-10 00:00", "0001-01-01 00:00"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -70,7 +75,7 @@ func TestNextOpening(t *testing.T) {
 // The reconcilers sleep until NextChange, so a change before it would go unnoticed.
 func TestNothingChangesBeforeNextChange(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	calendars := setOf(windows("Europe/Berlin", "5h", "0 22 * * 1-5", "30 2 * * *"), freeze("2027-03-25 10:00", "2027-03-26 01:00")).Calendars()
+	calendars := setOf(windows("Europe/Berlin", "5h", "0 22 * * 1-5", "30 2 * * *"), frozen("2027-03-25 10:00", "2027-03-26 01:00")).Calendars()
 	state := func(t time.Time) [2]bool {
 		freeze, _ := calendars.Freeze(t)
 		return [2]bool{freeze != "", len(calendars.Closed(t)) > 0}
@@ -93,7 +98,13 @@ func TestProblems(t *testing.T) {
 		`"@every 1h" names no time of day`:            windows("", "1h", "@every 1h"),
 		"schedule: the zone goes in timeZone":         windows("", "1h", "TZ=UTC"),
 		`windows[0].duration: "0s"`:                   windows("", "0s", "@daily"),
-		"freezes[0].until: must be later than from":   freeze("2027-01-02 00:00", "2027-01-01 00:00"),
+		`"0 22 1-7 * SAT" is ambiguous`:               windows("", "1h", "0 22 1-7 * SAT"),
+		`write "0 22 * * SAT#1"`:                      windows("", "1h", "0 22 */2 * 1"),
+		`"0 22 * * Samstag" is no cron line such as`:  windows("", "1h", "0 22 * * Samstag"),
+		`freezes[0].timeZone: "Mars/Olympus"`:         frozenIn("Mars/Olympus", "2027-12-24", "2027-12-26"),
+		`from: "2027-12-24" needs a timeZone`:         frozenIn("", "2027-12-24", "2027-12-26"),
+		`until: "2027-02-30" is no date such as`:      frozenIn("UTC", "2027-01-24", "2027-02-30"),
+		"freezes[0].until: must be later than from":   frozen("2027-01-02 00:00", "2027-01-01 00:00"),
 		"budgets[0].nodeSelector: key: Invalid value": {Budgets: []v1alpha1.Budget{{NodeSelector: &v1alpha1.LabelSelector{MatchLabels: map[string]v1alpha1.LabelValue{"a b": "c"}}}}},
 	} {
 		NewWithT(t).Expect(setOf(rules).Problem()).To(ContainSubstring(want))
