@@ -2,9 +2,11 @@ package topology
 
 import (
 	"fmt"
+	"math"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -18,6 +20,13 @@ const (
 	patchDirectory = "/etc/kubernetes/drydock-patches"
 	// rivalSetting is the kubelet's other way to configure a graceful shutdown. With both it does not start.
 	rivalSetting = "shutdownGracePeriodByPodPriority"
+
+	// imageInhibitDelay is how long logind lets the kubelet delay a shutdown on an image with unattended-upgrades.
+	// The kubelet asks for more in 99-kubelet.conf, but the package's file sorts after that and wins. The kubelet
+	// then gives up, and shuts nothing down gracefully.
+	imageInhibitDelay = 30 * time.Second
+	// logindFile sorts after both.
+	logindFile = "/etc/systemd/logind.conf.d/zz-drydock.conf"
 )
 
 // kubeadmTemplate is a template with a kubeadm configuration, of any API version.
@@ -43,9 +52,9 @@ func asKubeadmTemplate(obj runtime.Object) (kubeadmTemplate, bool) {
 	return kubeadmTemplate{}, false
 }
 
-// addKubeletPatch puts a patch of the kubelet's configuration into the directory that each command takes
-// its patches from.
-func (t kubeadmTemplate) addKubeletPatch(content string) error {
+// addGracefulShutdown puts a patch of the kubelet's configuration into the directory that each command takes
+// its patches from, and has logind allow the period.
+func (t kubeadmTemplate) addGracefulShutdown(g *gracefulShutdown) error {
 	files, _, err := unstructured.NestedSlice(t.Object, t.field("files")...)
 	if err != nil {
 		return t.errorf("%w", err)
@@ -63,11 +72,18 @@ func (t kubeadmTemplate) addKubeletPatch(content string) error {
 				return t.errorf("%w", err)
 			}
 		}
-		name := path.Join(directory, patchFile)
-		files = append(slices.DeleteFunc(files, func(file any) bool { return stringAt(file, "path") == name }),
-			map[string]any{"path": name, "owner": "root:root", "permissions": "0644", "content": content})
+		files = withFile(files, path.Join(directory, patchFile), g.kubeletPatch())
+	}
+	// The kubelet has logind read its files again, so no command is needed.
+	if period, _ := g.Period.Value(); period > imageInhibitDelay {
+		files = withFile(files, logindFile, fmt.Sprintf("[Login]\nInhibitDelayMaxSec=%.0f\n", math.Ceil(period.Seconds())))
 	}
 	return unstructured.SetNestedSlice(t.Object, files, t.field("files")...)
+}
+
+func withFile(files []any, name, content string) []any {
+	return append(slices.DeleteFunc(files, func(file any) bool { return stringAt(file, "path") == name }),
+		map[string]any{"path": name, "owner": "root:root", "permissions": "0644", "content": content})
 }
 
 // checkKubeletPatch finds a patch of ours that a later patch of the ClusterClass has cut off from kubeadm.

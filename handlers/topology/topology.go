@@ -65,7 +65,7 @@ func patchTemplate(_ context.Context, obj runtime.Object, variables map[string]a
 		return err
 	}
 	if template, ok := asKubeadmTemplate(obj); ok {
-		return template.addKubeletPatch(v.GracefulShutdown.kubeletPatch())
+		return template.addGracefulShutdown(v.GracefulShutdown)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -116,8 +117,8 @@ func refusal(message string) OmegaMatcher {
 
 var consent = HaveField("Status", runtimehooksv1.ResponseStatusSuccess)
 
-// A golden file is never rewritten: other output rolls every machine that uses the patch, and belongs
-// under a new handler name.
+// Other output than a golden file's rolls every machine that uses the patch, and belongs under a new handler
+// name. The one exception is output that does not work, and then the changelog says which groups roll.
 func TestPatchesV1(t *testing.T) {
 	g := NewWithT(t)
 	const group = `{machineDeployment: {topologyName: db, version: v1.34.0}}`
@@ -125,6 +126,7 @@ func TestPatchesV1(t *testing.T) {
 		"whole-cluster":   newRequest(g, shutdown),
 		"one-group":       newRequest(g, "").override(group, `{gracefulShutdown: {period: 5m}}`),
 		"one-group-other": newRequest(g, shutdown).override(group, `{gracefulShutdown: {period: 5m}}`),
+		"thirty-seconds":  newRequest(g, `{gracefulShutdown: {period: 30s, criticalPodsPeriod: 10s}}`),
 		"one-group-off":   newRequest(g, shutdown).override(group, `{}`),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -247,4 +249,12 @@ func TestVariableHasEveryRuleOfAPolicy(t *testing.T) {
 	g.Expect(slices.Collect(maps.Keys(policy.Properties))).To(ConsistOf(rules))
 	g.Expect(policy.Required).To(BeEmpty())
 	g.Expect(json.Marshal(resp)).NotTo(ContainSubstring(`"default":`))
+}
+
+func TestLogindAllowsThePeriod(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(path.Base(logindFile) > "unattended-upgrades-logind-maxdelay.conf").To(BeTrue(), "the file that sorts last wins")
+	for period, seconds := range map[string]string{"30500ms": "31", "31s": "31", "1h": "3600"} {
+		g.Expect(newRequest(g, "{gracefulShutdown: {period: "+period+"}}").apply(t)).To(ContainSubstring("InhibitDelayMaxSec=" + seconds + "\n"))
+	}
 }

@@ -166,7 +166,8 @@ var _ = Describe("A ClusterClass with drydock's patch", Ordered, Label("topology
 		Expect(overrideForDB(ctx, `{gracefulShutdown: {period: 5m}}`)).To(Succeed())
 		expectRolled(ctx, "db")
 		Expect(bootstrapOf(ctx, "db")).To(And(shutDownIn("5m0s"),
-			HaveField("Files", ConsistOf(ownPatch, HaveField("Path", HavePrefix("/opt/patches/")))),
+			HaveField("Files", ConsistOf(ownPatch, HaveField("Path", HavePrefix("/opt/patches/")),
+				And(HaveField("Path", HavePrefix("/etc/systemd/logind.conf.d/")), HaveField("Content", ContainSubstring("InhibitDelayMaxSec=300"))))),
 			HaveField("JoinConfiguration.Patches.Directory", "/opt/patches")))
 		Expect(bootstrapOf(ctx, "spot").Files).To(ConsistOf(ownPatch))
 	})

@@ -14,6 +14,12 @@ spec:
           owner: root:root
           path: /etc/kubernetes/drydock-patches/kubeletconfigurationzz-drydock+merge.yaml
           permissions: "0644"
+        - content: |
+            [Login]
+            InhibitDelayMaxSec=90
+          owner: root:root
+          path: /etc/systemd/logind.conf.d/zz-drydock.conf
+          permissions: "0644"
         initConfiguration:
           patches:
             directory: /etc/kubernetes/drydock-patches
@@ -44,6 +50,12 @@ spec:
           owner: root:root
           path: /etc/kubernetes/drydock-patches/kubeletconfigurationzz-drydock+merge.yaml
           permissions: "0644"
+        - content: |
+            [Login]
+            InhibitDelayMaxSec=90
+          owner: root:root
+          path: /etc/systemd/logind.conf.d/zz-drydock.conf
+          permissions: "0644"
         initConfiguration:
           patches:
             directory: /etc/kubernetes/patches/
@@ -67,6 +79,12 @@ spec:
         owner: root:root
         path: /etc/kubernetes/drydock-patches/kubeletconfigurationzz-drydock+merge.yaml
         permissions: "0644"
+      - content: |
+          [Login]
+          InhibitDelayMaxSec=90
+        owner: root:root
+        path: /etc/systemd/logind.conf.d/zz-drydock.conf
+        permissions: "0644"
       joinConfiguration:
         patches:
           directory: /etc/kubernetes/drydock-patches
@@ -85,6 +103,12 @@ spec:
           shutdownGracePeriodCriticalPods: 20s
         owner: root:root
         path: /etc/kubernetes/drydock-patches/kubeletconfigurationzz-drydock+merge.yaml
+        permissions: "0644"
+      - content: |
+          [Login]
+          InhibitDelayMaxSec=90
+        owner: root:root
+        path: /etc/systemd/logind.conf.d/zz-drydock.conf
         permissions: "0644"
       joinConfiguration:
         nodeRegistration:
@@ -115,6 +139,12 @@ spec:
           shutdownGracePeriodCriticalPods: 0s
         owner: root:root
         path: /opt/patches/kubeletconfigurationzz-drydock+merge.yaml
+        permissions: "0644"
+      - content: |
+          [Login]
+          InhibitDelayMaxSec=300
+        owner: root:root
+        path: /etc/systemd/logind.conf.d/zz-drydock.conf
         permissions: "0644"
       joinConfiguration:
         patches:

@@ -22,6 +22,12 @@ spec:
         owner: root:root
         path: /opt/patches/kubeletconfigurationzz-drydock+merge.yaml
         permissions: "0644"
+      - content: |
+          [Login]
+          InhibitDelayMaxSec=300
+        owner: root:root
+        path: /etc/systemd/logind.conf.d/zz-drydock.conf
+        permissions: "0644"
       joinConfiguration:
         patches:
           directory: /opt/patches
