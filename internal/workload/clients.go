@@ -34,20 +34,28 @@ type ClientOptions struct {
 // NewClients returns Clients for a caller that has no Connection: the cluster is not managed, or the
 // manager is not running. It sends the cluster nothing. A Secret that must not be used gives a *KubeconfigError.
 func NewClients(ctx context.Context, secrets client.Reader, cluster types.NamespacedName, o ClientOptions) (Clients, error) {
-	s, err := secret.Get(ctx, secrets, cluster, secret.Kubeconfig)
+	config, err := readConfig(ctx, secrets, cluster)
 	if err != nil {
 		return Clients{}, err
-	}
-	kubeconfig, err := safeKubeconfig(s)
-	if err != nil {
-		return Clients{}, err
-	}
-	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
-	if err != nil {
-		return Clients{}, fmt.Errorf("reading Secret %s: %w", s.Name, err)
 	}
 	config.UserAgent, config.Timeout, config.QPS, config.Burst = o.UserAgent, o.Timeout, o.QPS, o.Burst
 	return clientsFor(config)
+}
+
+func readConfig(ctx context.Context, secrets client.Reader, cluster types.NamespacedName) (*rest.Config, error) {
+	s, err := secret.Get(ctx, secrets, cluster, secret.Kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	kubeconfig, err := safeKubeconfig(s)
+	if err != nil {
+		return nil, err
+	}
+	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
+	if err != nil {
+		return nil, fmt.Errorf("reading Secret %s: %w", s.Name, err)
+	}
+	return config, nil
 }
 
 // clientsFor takes a config that was made from the result of safeKubeconfig.

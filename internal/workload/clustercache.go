@@ -21,14 +21,14 @@ const refusalLifetime = 5 * time.Minute
 
 // SetupClusterCache is clustercache.SetupWithManager for kubeconfig Secrets that are not trusted. Cluster
 // API's cache alone would read the files that they name, and only logs why it does not connect.
-func SetupClusterCache(ctx context.Context, mgr ctrl.Manager, options clustercache.Options, controllerOptions controller.Options) (clustercache.ClusterCache, error) {
+func SetupClusterCache(ctx context.Context, mgr ctrl.Manager, options clustercache.Options, controllerOptions controller.Options) (ClusterCache, error) {
 	secrets := safeSecrets{Reader: options.SecretClient, refusals: cache.NewExpiring()}
 	options.SecretClient = secrets
 	clusters, err := clustercache.SetupWithManager(ctx, mgr, options, controllerOptions)
 	if err != nil {
-		return nil, err
+		return ClusterCache{}, err
 	}
-	return safeClusterCache{ClusterCache: clusters, secrets: secrets}, nil
+	return ClusterCache{ClusterCache: clusters, secrets: secrets}, nil
 }
 
 // safeSecrets reads kubeconfig Secrets through safeKubeconfig, and remembers those that it refused.
@@ -57,13 +57,14 @@ func (s safeSecrets) Get(ctx context.Context, key client.ObjectKey, object clien
 	return nil
 }
 
-type safeClusterCache struct {
+// ClusterCache is Cluster API's cluster cache, which here reads only the kubeconfigs that are safe.
+type ClusterCache struct {
 	clustercache.ClusterCache
 	secrets safeSecrets
 }
 
 // GetRESTConfig returns a *KubeconfigError if that is why the cluster is not connected.
-func (c safeClusterCache) GetRESTConfig(ctx context.Context, cluster client.ObjectKey) (*rest.Config, error) {
+func (c ClusterCache) GetRESTConfig(ctx context.Context, cluster client.ObjectKey) (*rest.Config, error) {
 	config, err := c.ClusterCache.GetRESTConfig(ctx, cluster)
 	if err != nil {
 		if refusal, ok := c.secrets.refusals.Get(client.ObjectKey{Namespace: cluster.Namespace, Name: secret.Name(cluster.Name, secret.Kubeconfig)}); ok {

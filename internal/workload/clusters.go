@@ -24,7 +24,7 @@ var (
 // Clusters holds the connections to managed clusters.
 type Clusters struct {
 	ctx       context.Context // The lifetime of all connections.
-	cache     clustercache.ClusterCache
+	cache     ClusterCache
 	fence     transport.WrapperFunc
 	listeners []func(cluster types.NamespacedName, node string)
 
@@ -33,8 +33,8 @@ type Clusters struct {
 }
 
 // NewClusters returns Clusters whose connections last no longer than ctx, and send each request
-// through fence. The cache comes from SetupClusterCache.
-func NewClusters(ctx context.Context, cache clustercache.ClusterCache, fence transport.WrapperFunc) *Clusters {
+// through fence.
+func NewClusters(ctx context.Context, cache ClusterCache, fence transport.WrapperFunc) *Clusters {
 	return &Clusters{ctx: ctx, cache: cache, fence: fence, connections: map[types.NamespacedName]*Connection{}}
 }
 
@@ -54,8 +54,7 @@ func (c *Clusters) notify(cluster types.NamespacedName, node string) {
 // Get returns the connection to a managed cluster if its view of the Nodes is current, and otherwise
 // ErrConnecting or ErrUnreachable, with a *KubeconfigError where that is the cause. It never waits for the cluster.
 func (c *Clusters) Get(ctx context.Context, cluster types.NamespacedName) (*Connection, error) {
-	failing := c.cache.GetHealthCheckingState(ctx, cluster).ConsecutiveFailures > 0
-	conn, err := c.current(ctx, cluster)
+	conn, failing, err := c.current(ctx, cluster)
 	switch {
 	case errors.Is(err, clustercache.ErrClusterNotConnected) && !failing:
 		return nil, ErrConnecting
@@ -73,24 +72,32 @@ func (c *Clusters) Get(ctx context.Context, cluster types.NamespacedName) (*Conn
 	return conn, nil
 }
 
-// current returns the Connection that belongs to the cluster cache's present credentials.
-func (c *Clusters) current(ctx context.Context, cluster types.NamespacedName) (*Connection, error) {
+// current returns the Connection to the server that the cluster cache is connected to, and whether its probes fail.
+func (c *Clusters) current(ctx context.Context, cluster types.NamespacedName) (conn *Connection, failing bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	config, err := c.cache.GetRESTConfig(ctx, cluster)
-	if conn := c.connections[cluster]; conn != nil && conn.origin == config {
-		return conn, nil
+	probes := c.cache.GetHealthCheckingState(ctx, cluster)
+	failing = probes.ConsecutiveFailures > 0
+	switch conn = c.connections[cluster]; {
+	case conn == nil:
+	case errors.Is(err, clustercache.ErrClusterNotConnected) && probes.ConsecutiveFailures <= 1 && !probes.LastProbeTime.IsZero():
+		// The cache lets go after a single probe only if its credentials were refused, and connects again at once. If
+		// that fails too, it counts a second failure. Our own transport has the new credentials, or its watch fails.
+		return conn, false, nil
+	case err != nil:
+	case conn.origin == config, sameServer(conn.origin, config) && conn.transport.use(config) == nil:
+		conn.origin = config
+		return conn, failing, nil
 	}
 	c.drop(cluster)
 	if err != nil {
-		return nil, err
+		return nil, failing, err
 	}
-	conn, err := c.connect(cluster, config)
-	if err != nil {
-		return nil, err
+	if conn, err = c.connect(cluster, config); err == nil {
+		c.connections[cluster] = conn
 	}
-	c.connections[cluster] = conn
-	return conn, nil
+	return conn, failing, err
 }
 
 // Disconnect ends the connection to a cluster that is gone or no longer managed.

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -12,10 +13,12 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
 )
 
-// Connection is one connection to a workload cluster. When it is lost or its kubeconfig is rotated, it
-// ends and another takes its place, so state that belongs to it can be keyed by its pointer.
+// Connection is one connection to a workload cluster. When it is lost or its kubeconfig names another
+// server, it ends and another takes its place, so state that belongs to it can be keyed by its pointer. It outlasts
+// new credentials.
 type Connection struct {
 	Cluster types.NamespacedName
 
@@ -25,10 +28,12 @@ type Connection struct {
 	HTTP   *http.Client
 	Client kubernetes.Interface
 
-	origin *rest.Config
-	nodes  *Informer
-	ctx    context.Context // The connection's lifetime.
-	cancel context.CancelFunc
+	// origin is the cluster cache's config as last seen.
+	origin    *rest.Config
+	transport *renewingTransport
+	nodes     *Informer
+	ctx       context.Context // The connection's lifetime.
+	cancel    context.CancelFunc
 }
 
 // Context ends when the connection does.
@@ -55,14 +60,18 @@ func (c *Connection) Nodes() []*corev1.Node {
 }
 
 func (c *Clusters) connect(cluster types.NamespacedName, origin *rest.Config) (*Connection, error) {
-	config := rest.CopyConfig(origin)
-	config.Timeout = 0
-	config.Wrap(c.fence)
-	clients, err := clientsFor(config)
+	transport := &renewingTransport{fence: c.fence, clock: clock.RealClock{}, reread: func(ctx context.Context) (*rest.Config, error) {
+		return readConfig(ctx, c.cache.secrets.Reader, cluster)
+	}}
+	server, _, err := rest.DefaultServerUrlFor(origin)
+	if err := errors.Join(err, transport.use(origin)); err != nil {
+		return nil, fmt.Errorf("building a client: %w", err)
+	}
+	clients, err := clientsFor(&rest.Config{Host: server.String(), Transport: transport, UserAgent: origin.UserAgent, QPS: origin.QPS, Burst: origin.Burst})
 	if err != nil {
 		return nil, err
 	}
-	conn := &Connection{Cluster: cluster, Config: clients.Config, HTTP: clients.HTTP, Client: clients.Client, origin: origin}
+	conn := &Connection{Cluster: cluster, Config: clients.Config, HTTP: clients.HTTP, Client: clients.Client, origin: origin, transport: transport}
 	conn.ctx, conn.cancel = context.WithCancel(c.ctx)
 	conn.nodes, err = StartInformer(conn.ctx, InformerOptions{
 		Example:  &corev1.Node{},

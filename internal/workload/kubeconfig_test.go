@@ -65,7 +65,7 @@ func TestAKubeconfigMustStandAlone(t *testing.T) {
 
 			secrets := safeSecrets{Reader: secretWith(value), refusals: cache.NewExpiring()}
 			g.Expect(kubeconfig.FromSecret(t.Context(), secrets, prod)).Error().To(refused, "as the cluster cache reads it")
-			clusters := NewClusters(t.Context(), safeClusterCache{ClusterCache: failingCache{}, secrets: secrets}, nil)
+			clusters := NewClusters(t.Context(), ClusterCache{ClusterCache: failingCache{}, secrets: secrets}, nil)
 			g.Expect(clusters.Get(t.Context(), prod)).Error().To(And(refused, MatchError(ErrUnreachable)))
 
 			secrets.Reader = secretWith(withFields("", "token: mended"))
