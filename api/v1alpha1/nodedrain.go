@@ -12,6 +12,9 @@ import (
 // MaxRequests is how many requests one NodeDrain holds. Further ones wait for room.
 const MaxRequests = 64
 
+// MaxMaintenancesPerNode leaves one request of each NodeDrain for the node's Machine.
+const MaxMaintenancesPerNode = MaxRequests - 1
+
 // NodeDrain is one node's drain, however many ask for it. drydock writes its spec and status; people
 // only annotate it.
 //
@@ -120,6 +123,11 @@ type DrainRequest struct {
 	// startedAt is when it was granted Drain. The timeout of its first attempt is counted from then.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+
+	// replacingSince is when its turn came under replacement: First. The node's Machine is then deleted, and
+	// Drain is granted once the new one is Available.
+	// +optional
+	ReplacingSince *metav1.Time `json:"replacingSince,omitempty"`
 
 	// exemption is why it was granted Drain without a slot in the budgets.
 	// +optional

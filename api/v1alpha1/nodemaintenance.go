@@ -8,6 +8,10 @@ import (
 // MaxNodes is how many nodes one NodeMaintenance may take.
 const MaxNodes = 2000
 
+// PutBackAnnotation on a NodeMaintenance has it take again the skipped or given-up nodes that the value names,
+// separated by commas. drydock removes each name when that is done.
+const PutBackAnnotation = "drydock.dev/put-back"
+
 // NodeMaintenance asks for nodes to be taken out of service.
 //
 // +kubebuilder:object:root=true
@@ -46,6 +50,8 @@ type NodeMaintenance struct {
 // +kubebuilder:validation:XValidation:rule="self.newNodes != 'Include' || (has(self.nodeSelector) && !has(self.count))",message="newNodes: Include needs a nodeSelector and no count",fieldPath=".newNodes"
 // +kubebuilder:validation:XValidation:rule="!has(self.count) || !has(self.nodeNames) || self.count <= size(self.nodeNames)",message="count is above the number of nodeNames",fieldPath=".count"
 // +kubebuilder:validation:XValidation:rule="!(oldSelf.stage in ['Cordon', 'Drain'] && self.stage in ['Cordon', 'Drain']) || (self.clusterName == oldSelf.clusterName && self.newNodes == oldSelf.newNodes && (has(self.count) ? has(oldSelf.count) && self.count == oldSelf.count : !has(oldSelf.count)) && (has(self.nodeNames) ? has(oldSelf.nodeNames) && self.nodeNames == oldSelf.nodeNames : !has(oldSelf.nodeNames)) && (has(self.nodeSelector) ? has(oldSelf.nodeSelector) && self.nodeSelector == oldSelf.nodeSelector : !has(oldSelf.nodeSelector)))",message="clusterName, nodeSelector, nodeNames, count and newNodes cannot change while the maintenance is active: create another NodeMaintenance for more nodes, hand one back with the drydock.dev/done annotation on its NodeDrain, or set stage to Idle first"
+// +kubebuilder:validation:XValidation:rule="!has(self.replacement) || (has(self.doneWhen) && self.doneWhen == 'Replaced')",message="needs doneWhen: Replaced",fieldPath=".replacement"
+// +kubebuilder:validation:XValidation:rule="!(oldSelf.stage in ['Cordon', 'Drain'] && self.stage in ['Cordon', 'Drain']) || (has(self.doneWhen) ? self.doneWhen : 'HandedBack') == (has(oldSelf.doneWhen) ? oldSelf.doneWhen : 'HandedBack')",message="cannot change while the stage is Cordon or Drain: set stage to Idle first",fieldPath=".doneWhen"
 type NodeMaintenanceSpec struct {
 	// clusterName is the Cluster, in the same namespace, that the nodes belong to.
 	// +required
@@ -118,8 +124,8 @@ type NodeMaintenanceSpec struct {
 	// +optional
 	Replacement Replacement `json:"replacement,omitempty"`
 
-	// expectedDuration is how long the maintenance should be active. After that it is Overdue; it
-	// never ends by itself.
+	// expectedDuration is how long the maintenance should be active. After that it is Overdue. To
+	// end it at a time, set schedule.until.
 	// +optional
 	ExpectedDuration Duration `json:"expectedDuration,omitempty"`
 
@@ -180,7 +186,8 @@ type SecretReference struct {
 	Name string `json:"name,omitempty"`
 }
 
-// IsActive reports whether the maintenance wants its nodes out of service.
+// IsActive reports whether the maintenance is in an active stage. With a schedule or doneWhen, it may hold
+// nothing all the same.
 func (m *NodeMaintenance) IsActive() bool {
 	return m.DeletionTimestamp.IsZero() && (m.Spec.Stage == StageCordon || m.Spec.Stage == StageDrain)
 }

@@ -21,6 +21,10 @@ const (
 	TooFewNodesReason = "TooFewNodes"
 	// TooManyNodesReason means that there are more nodes than one NodeMaintenance can take.
 	TooManyNodesReason = "TooManyNodes"
+	// NotReplaceableReason means that doneWhen is Replaced, and that nothing would replace a node's Machine.
+	NotReplaceableReason = "NotReplaceable"
+	// NoOpeningReason means that windows and freezes leave no time between from and until.
+	NoOpeningReason = "NoOpening"
 )
 
 // Further reasons of Blocked on a NodeMaintenance. A true one may also have the reason for which a node
@@ -29,6 +33,14 @@ const (
 const (
 	// DrainBlockedReason means that something keeps a node from emptying: see status.nodes[].blockers.
 	DrainBlockedReason = "DrainBlocked"
+	// TooManyRequestsReason means that a node's NodeDrain has no room for another request. It passes when one ends.
+	TooManyRequestsReason = "TooManyRequests"
+	// WaitingForReplacementReason means that a node's Machine is deleted, and that the new one is not Available.
+	WaitingForReplacementReason = "WaitingForReplacement"
+	// MissedReason means that schedule.until came before the work on some nodes was done.
+	MissedReason = "Missed"
+	// ScheduledReason means that schedule.from has not come. It is a reason of status.plan.holds.
+	ScheduledReason = "Scheduled"
 )
 
 // Reasons of Drained on a NodeMaintenance are its MaintenancePhases. The condition is true with Drained,

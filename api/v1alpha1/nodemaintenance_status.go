@@ -44,8 +44,8 @@ type NodeMaintenanceStatus struct {
 	Nodes []MaintenanceNode `json:"nodes,omitempty"`
 }
 
-// MaintenancePhase sums up a NodeMaintenance in a word. Done means that it is still active, and that
-// every node has been handed back.
+// MaintenancePhase sums up a NodeMaintenance in a word. Scheduled holds nothing and starts later. Done means
+// that every node has been let go of: with a schedule or doneWhen it has ended, and otherwise it is still active.
 // +kubebuilder:validation:Enum=Idle;Scheduled;Pending;Cordoned;Draining;Drained;Done;GaveUp;Returning;Complete
 type MaintenancePhase string
 
@@ -81,7 +81,7 @@ type NodeCounts struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	Draining int32 `json:"draining"`
-	// drained are empty and still out of service.
+	// drained are empty and still out of service. After the end, they are those of done that were drained.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	Drained int32 `json:"drained"`
@@ -127,7 +127,7 @@ type MaintenanceNode struct {
 	// +kubebuilder:validation:MaxItems=5
 	Blockers []Blocker `json:"blockers,omitempty"`
 
-	// plan is what a drain would do. Only a dry run has it.
+	// plan is what a drain would do. A dry run has it, and a maintenance that has not started.
 	// +optional
 	Plan *NodePlan `json:"plan,omitempty"`
 }
@@ -168,6 +168,12 @@ type NodePlan struct {
 	// onlyReplica have no other replica, or no controller that would start them again.
 	// +optional
 	OnlyReplica PodSample `json:"onlyReplica,omitzero"`
+	// leftToOperator cannot be evicted as things stand, and have an operator that is expected to move them.
+	// +optional
+	LeftToOperator PodSample `json:"leftToOperator,omitzero"`
+	// doNotDisrupt would have the node passed over for up to maxDelay.
+	// +optional
+	DoNotDisrupt PodSample `json:"doNotDisrupt,omitzero"`
 	// unschedulable would fit on no other node.
 	// +optional
 	Unschedulable PodSample `json:"unschedulable,omitzero"`

@@ -328,6 +328,10 @@ func (in *DrainRequest) DeepCopyInto(out *DrainRequest) {
 		in, out := &in.StartedAt, &out.StartedAt
 		*out = (*in).DeepCopy()
 	}
+	if in.ReplacingSince != nil {
+		in, out := &in.ReplacingSince, &out.ReplacingSince
+		*out = (*in).DeepCopy()
+	}
 	out.Drain = in.Drain
 }
 
@@ -1066,6 +1070,8 @@ func (in *NodePlan) DeepCopyInto(out *NodePlan) {
 	in.Blocked.DeepCopyInto(&out.Blocked)
 	in.LosesData.DeepCopyInto(&out.LosesData)
 	in.OnlyReplica.DeepCopyInto(&out.OnlyReplica)
+	in.LeftToOperator.DeepCopyInto(&out.LeftToOperator)
+	in.DoNotDisrupt.DeepCopyInto(&out.DoNotDisrupt)
 	in.Unschedulable.DeepCopyInto(&out.Unschedulable)
 }
 

@@ -45,20 +45,39 @@ func activeMaintenances(all []v1alpha1.NodeMaintenance, s *scope) []*maintenance
 
 // requestNodes puts each maintenance's requests on its nodes, and lists the maintenances for the status.
 func requestNodes(nodes nodeSet, maintenances []*maintenance, s *scope, c *clock) []v1alpha1.ActiveMaintenance {
+	// Where a NodeDrain is full, those that are on it stay: one of them may have the node switched off.
+	wanted, taken := make([][]string, len(maintenances)), map[string]int{}
+	for i, m := range maintenances {
+		wanted[i] = m.wanted(nodes)
+		for _, name := range wanted[i] {
+			if n := nodes[name]; n != nil && m.had(n) {
+				taken[name]++
+			}
+		}
+	}
 	var active []v1alpha1.ActiveMaintenance
-	for _, m := range maintenances {
-		wanted, options := m.wanted(nodes), s.rules.DrainOptions(m.Spec.Drain)
-		for position, name := range wanted {
-			// One request of each NodeDrain is kept for the node's Machine.
-			if n := nodes[name]; n != nil && len(n.requests) < v1alpha1.MaxRequests-1 {
+	for i, m := range maintenances {
+		options := s.rules.DrainOptions(m.Spec.Drain)
+		for position, name := range wanted[i] {
+			switch n := nodes[name]; {
+			case n == nil:
+			case m.had(n):
+				m.request(n, position, options, c)
+			case taken[name] < v1alpha1.MaxMaintenancesPerNode:
+				taken[name]++
 				m.request(n, position, options, c)
 			}
 		}
 		if len(active) < maxActive {
-			active = append(active, v1alpha1.ActiveMaintenance{Source: v1alpha1.OwnSource, Name: m.Name, Nodes: count(wanted), Reason: text.Clip(m.Spec.Reason, 1024)})
+			active = append(active, v1alpha1.ActiveMaintenance{Source: v1alpha1.OwnSource, Name: m.Name, Nodes: count(wanted[i]), Reason: text.Clip(m.Spec.Reason, 1024)})
 		}
 	}
 	return active
+}
+
+// had reports whether the node's NodeDrain has the maintenance's request.
+func (m *maintenance) had(n *node) bool {
+	return n.previous().Request(v1alpha1.RequestNodeMaintenance, m.Name) != nil
 }
 
 // wanted returns the maintenance's nodes, in order. One whose record is missing keeps what it has.
@@ -68,7 +87,7 @@ func (m *maintenance) wanted(nodes nodeSet) []string {
 	}
 	var names []string
 	for name, n := range nodes {
-		if n.previous().Request(v1alpha1.RequestNodeMaintenance, m.Name) != nil {
+		if m.had(n) {
 			names = append(names, name)
 		}
 	}

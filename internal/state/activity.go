@@ -8,6 +8,29 @@ import (
 
 // IsActive reports whether a maintenance wants its nodes out of service now, and so holds upgrades and rollouts.
 func IsActive(m *v1alpha1.NodeMaintenance, now time.Time) bool {
-	from := m.Spec.Schedule.From
-	return m.IsActive() && (from == nil || !now.Before(from.Time))
+	if !m.IsActive() || !m.Spec.IsUnattended() {
+		return m.IsActive()
+	}
+	if r, ok := ReadRecord(m); ok {
+		return r.EndedAt == nil && !r.Suspended
+	}
+	// Whether a window is open is for the policies to say, so that start is known only from the record.
+	s := &m.Spec.Schedule
+	return !endedUnrecorded(m, now) && s.Windows != v1alpha1.WindowsRespect && (s.From == nil || !now.Before(s.From.Time))
+}
+
+// IsOpen reports whether a maintenance is active, or may become so without being edited.
+func IsOpen(m *v1alpha1.NodeMaintenance, now time.Time) bool {
+	if !m.IsActive() || !m.Spec.IsUnattended() {
+		return m.IsActive()
+	}
+	if r, ok := ReadRecord(m); ok {
+		return r.EndedAt == nil
+	}
+	return !endedUnrecorded(m, now)
+}
+
+// endedUnrecorded reports whether a maintenance was missed, or has ended and then lost its record.
+func endedUnrecorded(m *v1alpha1.NodeMaintenance, now time.Time) bool {
+	return m.Spec.Schedule.IsOver(now) || m.Status.EndedAt != nil && m.Status.ObservedGeneration == m.Generation
 }

@@ -27,6 +27,10 @@ type Record struct {
 	Nodes []string
 	// Done and GaveUp are no longer wanted.
 	Done, GaveUp []string
+	// Skipped are those of Done that were let go of before the work on them.
+	Skipped []string
+	// Missed are not wanted for as long as schedule.until has passed.
+	Missed []string
 	// Drained have been empty at some time. Their timeout is over for good, and they have been reported.
 	Drained []string
 	// Unseen were taken by name and have not been found in the cluster yet. That tells a misspelt name
@@ -34,6 +38,15 @@ type Record struct {
 	Unseen []string
 	// Reported is how many Nodes there were when the whole was last reported as drained.
 	Reported int
+
+	// Suspended is whether it has no node out and can start none, and so holds nothing for now.
+	Suspended bool
+	// EndedAt is when it ended by itself.
+	EndedAt *metav1.Time
+	// Boots are the nodes' boot ids once they were drained, under doneWhen: Rebooted.
+	Boots map[string]Digest
+	// Identities are those of the nodes when they were chosen, under doneWhen: Replaced.
+	Identities map[string]Identity
 }
 
 // NewRecord returns the record of a maintenance that begins now with the given nodes.
@@ -66,8 +79,24 @@ func (r Record) Write(m *v1alpha1.NodeMaintenance) error {
 
 // Wanted returns the nodes that the maintenance has not let go of, in order.
 func (r Record) Wanted() []string {
-	released := sets.New(r.Done...).Insert(r.GaveUp...)
+	released := sets.New(r.Done...).Insert(r.GaveUp...).Insert(r.Missed...)
 	return slices.DeleteFunc(slices.Clone(r.Nodes), released.Has)
+}
+
+// SetBoot notes a node's boot id.
+func (r *Record) SetBoot(node string, boot Digest) {
+	if r.Boots == nil {
+		r.Boots = map[string]Digest{}
+	}
+	r.Boots[node] = boot
+}
+
+// SetIdentity notes a node's Identity.
+func (r *Record) SetIdentity(node string, identity Identity) {
+	if r.Identities == nil {
+		r.Identities = map[string]Identity{}
+	}
+	r.Identities[node] = identity
 }
 
 // selection hashes the fields that choose the nodes. It is part of the stored format.
@@ -76,5 +105,8 @@ func selection(m *v1alpha1.NodeMaintenance) string {
 	// Neither a hash nor these types can fail to be written.
 	_, _ = fmt.Fprintln(hash, m.Name, m.Spec.ClusterName, m.Spec.Count, slices.Sorted(slices.Values(m.Spec.NodeNames)))
 	_ = json.NewEncoder(hash).Encode(m.Spec.NodeSelector)
+	if m.Spec.DoneWhen == v1alpha1.DoneWhenRebooted || m.Spec.DoneWhen == v1alpha1.DoneWhenReplaced {
+		_, _ = fmt.Fprintln(hash, m.Spec.DoneWhen)
+	}
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }

@@ -27,13 +27,25 @@ type storedRecord struct {
 	Drained   []int       `json:"drained,omitempty"`
 	Unseen    []int       `json:"unseen,omitempty"`
 	Reported  int         `json:"reported,omitempty"`
+
+	Skipped   []int        `json:"skipped,omitempty"`
+	Missed    []int        `json:"missed,omitempty"`
+	Suspended bool         `json:"suspended,omitempty"`
+	EndedAt   *metav1.Time `json:"endedAt,omitempty"`
+	// These are by position.
+	Boots      map[int]Digest `json:"boots,omitempty"`
+	Identities map[int]string `json:"identities,omitempty"`
 }
 
-// MaxRecordSize returns how many bytes the record of the given nodes can come to, with its key.
-func MaxRecordSize(nodes []string) int {
-	size := 512
+// MaxRecordSize returns how many bytes a maintenance's record of the given nodes can come to, with its key.
+func MaxRecordSize(m *v1alpha1.NodeMaintenance, nodes []string) int {
+	// A node is in three of the lists at most.
+	size, each := 512, len(`"",`)+3*len("1999,")
+	if m.Spec.DoneWhen == v1alpha1.DoneWhenRebooted || m.Spec.DoneWhen == v1alpha1.DoneWhenReplaced {
+		each += len(`"1999":"",`) + 3*digestLength
+	}
 	for _, name := range nodes {
-		size += len(name) + len(`"",`) + 3*len("1999,")
+		size += len(name) + each
 	}
 	return size
 }
@@ -49,9 +61,19 @@ func encodeRecord(r Record) (string, error) {
 		}
 		return out
 	}
+	boots, identities := map[int]Digest{}, map[int]string{}
+	for i, name := range r.Nodes {
+		if boot, ok := r.Boots[name]; ok {
+			boots[i] = boot
+		}
+		if identity, ok := r.Identities[name]; ok {
+			identities[i] = identity.encode()
+		}
+	}
 	value, err := json.Marshal(storedRecord{
 		Version: recordVersion, Selection: r.Selection, Cluster: r.Cluster, StartedAt: r.StartedAt, Nodes: r.Nodes, Reported: r.Reported,
 		Done: positions(r.Done), GaveUp: positions(r.GaveUp), Drained: positions(r.Drained), Unseen: positions(r.Unseen),
+		Skipped: positions(r.Skipped), Missed: positions(r.Missed), Suspended: r.Suspended, EndedAt: r.EndedAt, Boots: boots, Identities: identities,
 	})
 	return string(value), err
 }
@@ -62,7 +84,7 @@ func decodeRecord(value string) (Record, bool) {
 	if json.Unmarshal([]byte(value), &s) != nil || s.Version != recordVersion || s.StartedAt.IsZero() ||
 		len(s.Nodes) > v1alpha1.MaxNodes || sets.New(s.Nodes...).Len() != len(s.Nodes) ||
 		slices.ContainsFunc(s.Nodes, func(name string) bool { return len(validation.IsDNS1123Subdomain(name)) > 0 }) ||
-		slices.ContainsFunc(slices.Concat(s.Done, s.GaveUp, s.Drained, s.Unseen), func(i int) bool { return i < 0 || i >= len(s.Nodes) }) {
+		slices.ContainsFunc(slices.Concat(s.Done, s.GaveUp, s.Drained, s.Unseen, s.Skipped, s.Missed), func(i int) bool { return i < 0 || i >= len(s.Nodes) }) {
 		return Record{}, false
 	}
 	names := func(positions []int) []string {
@@ -72,8 +94,18 @@ func decodeRecord(value string) (Record, bool) {
 		}
 		return out
 	}
-	return Record{
+	r := Record{
 		Selection: s.Selection, Cluster: s.Cluster, StartedAt: s.StartedAt, Nodes: s.Nodes, Reported: s.Reported,
 		Done: names(s.Done), GaveUp: names(s.GaveUp), Drained: names(s.Drained), Unseen: names(s.Unseen),
-	}, true
+		Skipped: names(s.Skipped), Missed: names(s.Missed), Suspended: s.Suspended, EndedAt: s.EndedAt,
+	}
+	for i, name := range s.Nodes {
+		if boot := s.Boots[i]; len(boot) == digestLength {
+			r.SetBoot(name, boot)
+		}
+		if identity, ok := decodeIdentity(s.Identities[i]); ok {
+			r.SetIdentity(name, identity)
+		}
+	}
+	return r, true
 }

@@ -221,6 +221,12 @@ spec:
                         pre-terminate queues anew after a restart or an outage.
                       format: date-time
                       type: string
+                    replacingSince:
+                      description: |-
+                        replacingSince is when its turn came under replacement: First. The node's Machine is then deleted, and
+                        Drain is granted once the new one is Available.
+                      format: date-time
+                      type: string
                     startedAt:
                       description: startedAt is when it was granted Drain. The timeout
                         of its first attempt is counted from then.

@@ -215,8 +215,8 @@ spec:
                 type: object
               expectedDuration:
                 description: |-
-                  expectedDuration is how long the maintenance should be active. After that it is Overdue; it
-                  never ends by itself.
+                  expectedDuration is how long the maintenance should be active. After that it is Overdue. To
+                  end it at a time, set schedule.until.
                 maxLength: 40
                 minLength: 2
                 type: string
@@ -344,15 +344,27 @@ spec:
                   starts when it is applied.
                 properties:
                   from:
-                    description: from is when it starts. Until then it is only announced,
-                      and holds nothing.
-                    format: date-time
+                    description: from is when it starts, such as 2027-03-02T02:00:00+01:00.
+                      Until then it is only announced, and holds nothing.
+                    maxLength: 35
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a date and time with seconds and a zone, such
+                        as '2027-03-02T02:00:00+01:00' or '2027-03-02T01:00:00Z'
+                      rule: self.matches(r'^[1-9]\d{3}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])T([01]\d|2[0-3])(:[0-5]\d){2}([.]\d{1,9})?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$')
+                        && !self.matches('-(02-3|(0[469]|11)-31)') && (!self.contains('-02-29')
+                        || self.matches(r'^(\d\d(0[48]|[2468][048]|[13579][26])|([2468][048]|[13579][26])00)'))
                   until:
                     description: until is when it ends. No node starts after that,
                       and the Ready ones are given back.
-                    format: date-time
+                    maxLength: 35
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a date and time with seconds and a zone, such
+                        as '2027-03-02T02:00:00+01:00' or '2027-03-02T01:00:00Z'
+                      rule: self.matches(r'^[1-9]\d{3}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])T([01]\d|2[0-3])(:[0-5]\d){2}([.]\d{1,9})?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$')
+                        && !self.matches('-(02-3|(0[469]|11)-31)') && (!self.contains('-02-29')
+                        || self.matches(r'^(\d\d(0[48]|[2468][048]|[13579][26])|([2468][048]|[13579][26])00)'))
                   windows:
                     description: 'windows is whether nodes start only in the policies''
                       windows: Respect, or Ignore, the default.'
@@ -361,6 +373,11 @@ spec:
                     - Respect
                     type: string
                 type: object
+                x-kubernetes-validations:
+                - message: until must be later than from
+                  rule: '!has(self.from) || !has(self.until) || !self.from.matches(r''T\d\d:\d\d:[\d.]+(Z|[-+]\d\d:\d\d)$'')
+                    || !self.until.matches(r''T\d\d:\d\d:[\d.]+(Z|[-+]\d\d:\d\d)$'')
+                    || timestamp(self.until) > timestamp(self.from)'
               stage:
                 default: Idle
                 description: |-
@@ -395,6 +412,16 @@ spec:
                 has(oldSelf.nodeNames) && self.nodeNames == oldSelf.nodeNames : !has(oldSelf.nodeNames))
                 && (has(self.nodeSelector) ? has(oldSelf.nodeSelector) && self.nodeSelector
                 == oldSelf.nodeSelector : !has(oldSelf.nodeSelector)))'
+            - fieldPath: .replacement
+              message: 'needs doneWhen: Replaced'
+              rule: '!has(self.replacement) || (has(self.doneWhen) && self.doneWhen
+                == ''Replaced'')'
+            - fieldPath: .doneWhen
+              message: 'cannot change while the stage is Cordon or Drain: set stage
+                to Idle first'
+              rule: '!(oldSelf.stage in [''Cordon'', ''Drain''] && self.stage in [''Cordon'',
+                ''Drain'']) || (has(self.doneWhen) ? self.doneWhen : ''HandedBack'')
+                == (has(oldSelf.doneWhen) ? oldSelf.doneWhen : ''HandedBack'')'
           status:
             description: status is how far it has come.
             properties:
@@ -474,7 +501,8 @@ spec:
                     minimum: 0
                     type: integer
                   drained:
-                    description: drained are empty and still out of service.
+                    description: drained are empty and still out of service. After
+                      the end, they are those of done that were drained.
                     format: int32
                     minimum: 0
                     type: integer
@@ -597,8 +625,8 @@ spec:
                       - Missing
                       type: string
                     plan:
-                      description: plan is what a drain would do. Only a dry run has
-                        it.
+                      description: plan is what a drain would do. A dry run has it,
+                        and a maintenance that has not started.
                       properties:
                         blocked:
                           description: blocked would keep the node from emptying.
@@ -617,8 +645,44 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                        doNotDisrupt:
+                          description: doNotDisrupt would have the node passed over
+                            for up to maxDelay.
+                          properties:
+                            count:
+                              description: count is how many there are.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            pods:
+                              description: pods are the first ten, as namespace/name.
+                              items:
+                                maxLength: 317
+                                type: string
+                              maxItems: 10
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          type: object
                         evicted:
                           description: evicted would be evicted.
+                          properties:
+                            count:
+                              description: count is how many there are.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            pods:
+                              description: pods are the first ten, as namespace/name.
+                              items:
+                                maxLength: 317
+                                type: string
+                              maxItems: 10
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          type: object
+                        leftToOperator:
+                          description: leftToOperator cannot be evicted as things
+                            stand, and have an operator that is expected to move them.
                           properties:
                             count:
                               description: count is how many there are.

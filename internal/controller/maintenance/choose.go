@@ -89,7 +89,7 @@ func tooMany(m *v1alpha1.NodeMaintenance, nodes []string) *dryrun.Problem {
 	switch {
 	case len(nodes) > v1alpha1.MaxNodes:
 		return dryrun.Problemf(v1alpha1.TooManyNodesReason, "One NodeMaintenance can take %d nodes at most; create another for the rest", v1alpha1.MaxNodes)
-	case state.MaxRecordSize(nodes)+minOutbox > annotationRoom(m):
+	case state.MaxRecordSize(m, nodes)+minOutbox > annotationRoom(m):
 		return dryrun.Problemf(v1alpha1.TooManyNodesReason,
 			"The names of %s do not fit beside this NodeMaintenance's annotations; split it, or apply it with --server-side", text.Count(len(nodes), "node"))
 	}

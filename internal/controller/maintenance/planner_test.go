@@ -23,7 +23,7 @@ func TestPlannerSharesSnapshotsAndIsolatesClusters(t *testing.T) {
 		var loads atomic.Int32
 		p := newPlanner(func(_ context.Context, cluster types.NamespacedName, _ []v1alpha1.DrainOptions, use func(*dryrun.Snapshot)) error {
 			if cluster.Name == "dead" {
-				time.Sleep(5*time.Second)
+				time.Sleep(5 * time.Second)
 				return errors.New("timeout")
 			}
 			loads.Add(1)
@@ -51,6 +51,6 @@ func TestPlannerSharesSnapshotsAndIsolatesClusters(t *testing.T) {
 		g.Expect(get("a", "prod", 1)).NotTo(BeNil(), "the old plan stands while the new one is made")
 		g.Expect(loads.Load()).To(BeEquivalentTo(4))
 		g.Expect(get("lost", "dead", 1).Problem.Reason).To(Equal(v1alpha1.UnreachableReason))
-		time.Sleep(probeTimeout)
+		time.Sleep(5 * time.Second)
 	})
 }

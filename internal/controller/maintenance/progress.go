@@ -2,6 +2,7 @@ package maintenance
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -9,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/state"
 )
@@ -79,15 +81,49 @@ func describe(v view, name string, node lifecycle.MaintenanceNode) nodeProgress 
 		n.wait, n.blockers, n.stuck = node.Drain.Status.WaitingFor, node.Drain.Status.Blockers, stuck(v, node.Drain)
 	case n.phase == v1alpha1.NodeReturning, n.phase == v1alpha1.NodePending && request != nil, n.phase == v1alpha1.NodeCordoned && node.Stage == v1alpha1.StageDrain:
 		n.wait = node.Drain.Status.WaitingFor
+	case n.phase == v1alpha1.NodePending:
+		n.wait = crowded(node.Drain)
 	}
 	return n
 }
 
 func countOf(c *v1alpha1.NodeCounts, phase v1alpha1.NodePhase) *int32 {
-	return map[v1alpha1.NodePhase]*int32{
-		v1alpha1.NodePending: &c.Pending, v1alpha1.NodeCordoned: &c.Cordoned, v1alpha1.NodeDraining: &c.Draining, v1alpha1.NodeDrained: &c.Drained,
-		v1alpha1.NodeReturning: &c.Done, v1alpha1.NodeDone: &c.Done, v1alpha1.NodeGaveUp: &c.GaveUp, v1alpha1.NodeMissing: &c.Missing,
-	}[phase]
+	switch phase {
+	case v1alpha1.NodeCordoned:
+		return &c.Cordoned
+	case v1alpha1.NodeDraining:
+		return &c.Draining
+	case v1alpha1.NodeDrained:
+		return &c.Drained
+	case v1alpha1.NodeReturning, v1alpha1.NodeDone:
+		return &c.Done
+	case v1alpha1.NodeSkipped:
+		return &c.Skipped
+	case v1alpha1.NodeGaveUp:
+		return &c.GaveUp
+	case v1alpha1.NodeMissing:
+		return &c.Missing
+	default:
+		return &c.Pending
+	}
+}
+
+// crowded returns the wait of a node whose NodeDrain has no room for another maintenance, or nil.
+func crowded(d *v1alpha1.NodeDrain) *v1alpha1.Wait {
+	if d == nil {
+		return nil
+	}
+	others := 0
+	for i := range d.Spec.Requests {
+		if d.Spec.Requests[i].Kind == v1alpha1.RequestNodeMaintenance {
+			others++
+		}
+	}
+	if others < v1alpha1.MaxMaintenancesPerNode {
+		return nil
+	}
+	return kube.Wait(v1alpha1.TooManyRequestsReason,
+		fmt.Sprintf("%d other NodeMaintenances have this node, which is the limit; it goes on when one of them lets go", others))
 }
 
 // stuck returns why a NodeDrain is blocked, or "". What only echoes the cluster's state is left out.

@@ -45,7 +45,7 @@ func (r *Reconciler) store(ctx context.Context, m *v1alpha1.NodeMaintenance, s s
 		if err := s.record.Write(m); err != nil {
 			return err
 		}
-		room -= state.MaxRecordSize(s.record.Nodes)
+		room -= state.MaxRecordSize(m, s.record.Nodes)
 	}
 	dropped, err := t.kept.Write(m, room)
 	if err != nil {

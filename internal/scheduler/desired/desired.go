@@ -3,6 +3,8 @@
 package desired
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -39,6 +41,11 @@ type Node struct {
 
 	// Planned is whether an Idle NodeMaintenance names the node.
 	Planned bool
+
+	// ScheduledAt is when the first Scheduled NodeMaintenance that will drain the node starts, or zero.
+	// ScheduledBy is its name.
+	ScheduledAt time.Time
+	ScheduledBy string
 }
 
 // Machine is what a Machine should look like.
