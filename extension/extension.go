@@ -103,7 +103,7 @@ func addReconcilers(ctx context.Context, mgr ctrl.Manager, election *leader.Elec
 		&machine.Reconciler{Client: c, Desired: store},
 		&maintenance.Reconciler{Client: c, Clusters: clusters, Shard: o.shard, Registration: registered, CallbackHosts: o.callbackHosts, Clock: clock.RealClock{}},
 		&metrics.Collector{Client: mgr.GetCache(), Shard: o.shard, Clock: clock.RealClock{}},
-		&policy.Reconciler{Client: c, Registration: registered, Clock: clock.RealClock{}},
+		&policy.Reconciler{Client: c, Registration: registered, Shard: o.shard, Clock: clock.RealClock{}},
 	} {
 		errs = append(errs, r.SetupWithManager(mgr))
 	}

@@ -71,6 +71,11 @@ func newManager(config *rest.Config, election *leader.Election, o *Options) (ctr
 	}
 	if o.shard.Namespace != "" {
 		options.Cache.DefaultNamespaces = map[string]cache.Config{o.shard.Namespace: {}}
+		if fleet := o.shard.FleetNamespace; fleet != "" {
+			options.Cache.ByObject = map[client.Object]cache.ByObject{
+				&v1alpha1.MaintenancePolicy{}: {Namespaces: map[string]cache.Config{o.shard.Namespace: {}, fleet: {}}},
+			}
+		}
 	}
 	mgr, err := ctrl.NewManager(config, options)
 	if err != nil {

@@ -34,6 +34,7 @@ type Options struct {
 func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&o.shard.Namespace, "namespace", "", "The only namespace whose clusters are looked after. All by default.")
 	fs.StringVar(&o.shard.WatchFilter, "watch-filter", "", "Look after only the Clusters whose label cluster.x-k8s.io/watch-filter has this value.")
+	fs.StringVar(&o.shard.FleetNamespace, "fleet-namespace", "", "The namespace whose MaintenancePolicies may select Clusters in other namespaces. None by default.")
 
 	fs.IntVar(&o.webhookPort, "webhook-port", 9443, "The port on which Cluster API's hooks are answered.")
 	fs.StringVar(&o.webhookCertDir, "webhook-cert-dir", "/tmp/k8s-webhook-server/serving-certs/", "The folder with tls.crt and tls.key. They are reloaded when they change.")

@@ -30,9 +30,15 @@ type RolloutStatus struct {
 	// +kubebuilder:validation:Minimum=0
 	Replaced int32 `json:"replaced"`
 
-	// estimatedEnd is when it ends at its pace so far. It is unset before the first machine is replaced.
+	// estimatedEnd is when it ends at its pace so far. It is unset before the first machine is replaced, and while it is held.
 	// +optional
 	EstimatedEnd *metav1.Time `json:"estimatedEnd,omitempty"`
+
+	// holds are what it has had to wait for while pending. They move to its entry in the history when it begins.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	Holds []HistoryHold `json:"holds,omitempty"`
 }
 
 // HistoryEntry is one rollout or NodeMaintenance.
@@ -101,7 +107,7 @@ type HistoryEntry struct {
 	// +kubebuilder:validation:items:MaxLength=317
 	Overrides []string `json:"overrides,omitempty"`
 
-	// holds are the first ten things that it had to wait for.
+	// holds are the ten longest waits that it had.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=10
@@ -110,7 +116,7 @@ type HistoryEntry struct {
 	// draining are the drains that are not in the totals yet.
 	// +optional
 	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:MaxItems=500
 	Draining []DrainTally `json:"draining,omitempty"`
 }
 

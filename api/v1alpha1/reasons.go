@@ -82,6 +82,12 @@ const (
 	NotBlockedReason  = "NotBlocked"
 	ValidReason       = "Valid"
 	OpenReason        = "Open"
+	// InvalidWaveReason means that rollout.after selects nothing, its own clusters or a cycle, or cannot be seen.
+	InvalidWaveReason = "InvalidWave"
+	// NotFleetNamespaceReason means that a policy's namespaceSelector is not honoured.
+	NotFleetNamespaceReason = "NotFleetNamespace"
+	// InvalidCheckReason means that a check can never be evaluated.
+	InvalidCheckReason = "InvalidCheck"
 )
 
 // Reasons of HooksRegistered.
@@ -97,3 +103,13 @@ const (
 	// RuntimeSDKDisabledReason means that Cluster API runs without its RuntimeSDK feature gate.
 	RuntimeSDKDisabledReason = "RuntimeSDKDisabled"
 )
+
+// IsProgress reports whether a reason of RolloutHeld, or for which a node waits, is part of work that goes as planned.
+func IsProgress(reason string) bool {
+	switch reason {
+	case CheckingReason, StepRunningReason, SoakingReason, TaintingReason, QueuedReason, MaxDrainingReason, MaxUnavailableReason, MaxDomainsReason, ControlPlaneReason:
+		return true
+	default:
+		return false
+	}
+}

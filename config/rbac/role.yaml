@@ -9,6 +9,7 @@ rules:
   resources:
   - namespaces
   verbs:
+  - get
   - list
   - watch
 - apiGroups:
@@ -46,6 +47,7 @@ rules:
   - machinedeployments/status
   - machinepools/status
   - machines/status
+  - machinesets/scale
   - machinesets/status
   verbs:
   - patch
@@ -77,11 +79,13 @@ rules:
   - drydock.dev
   resources:
   - clustermaintenances
+  - nodedrains
   verbs:
   - create
   - delete
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - drydock.dev
@@ -97,17 +101,6 @@ rules:
   - maintenancepolicies
   verbs:
   - list
-  - watch
-- apiGroups:
-  - drydock.dev
-  resources:
-  - nodedrains
-  verbs:
-  - create
-  - delete
-  - get
-  - list
-  - patch
   - watch
 - apiGroups:
   - drydock.dev

@@ -36,25 +36,27 @@ func Handlers(viewer *Viewer) []server.ExtensionHandler {
 		{
 			Hook: runtimehooksv1.BeforeClusterUpgrade, Name: registration.ClusterHandler, FailurePolicy: fail,
 			HandlerFunc: func(ctx context.Context, req *runtimehooksv1.BeforeClusterUpgradeRequest, resp *runtimehooksv1.BeforeClusterUpgradeResponse) {
-				answer(ctx, viewer, v1alpha1.BeforeClusterUpgrade, &req.Cluster, resp)
+				answer(ctx, viewer, v1alpha1.BeforeClusterUpgrade, &req.Cluster, req.FromKubernetesVersion, resp)
 			},
 		},
 		{
 			Hook: runtimehooksv1.BeforeControlPlaneUpgrade, Name: registration.ControlPlaneHandler, FailurePolicy: fail,
 			HandlerFunc: func(ctx context.Context, req *runtimehooksv1.BeforeControlPlaneUpgradeRequest, resp *runtimehooksv1.BeforeControlPlaneUpgradeResponse) {
-				answer(ctx, viewer, v1alpha1.BeforeControlPlaneUpgrade, &req.Cluster, resp)
+				answer(ctx, viewer, v1alpha1.BeforeControlPlaneUpgrade, &req.Cluster, req.FromKubernetesVersion, resp)
 			},
 		},
 		{
 			Hook: runtimehooksv1.BeforeWorkersUpgrade, Name: registration.WorkersHandler, FailurePolicy: fail,
 			HandlerFunc: func(ctx context.Context, req *runtimehooksv1.BeforeWorkersUpgradeRequest, resp *runtimehooksv1.BeforeWorkersUpgradeResponse) {
-				answer(ctx, viewer, v1alpha1.BeforeWorkersUpgrade, &req.Cluster, resp)
+				answer(ctx, viewer, v1alpha1.BeforeWorkersUpgrade, &req.Cluster, req.ToKubernetesVersion, resp)
 			},
 		},
 	}
 }
 
-func answer(ctx context.Context, viewer *Viewer, hook v1alpha1.UpgradeHook, cluster *clusterv1.Cluster, resp runtimehooksv1.RetryResponseObject) {
+func answer(ctx context.Context, viewer *Viewer, hook v1alpha1.UpgradeHook, cluster *clusterv1.Cluster, controlPlaneVersion string,
+	resp runtimehooksv1.RetryResponseObject,
+) {
 	defer observe(hook, resp, time.Now())
 	key := client.ObjectKeyFromObject(cluster)
 	if len(validation.IsDNS1123Subdomain(key.Name))+len(validation.IsDNS1123Label(key.Namespace)) > 0 {
@@ -71,6 +73,7 @@ func answer(ctx context.Context, viewer *Viewer, hook v1alpha1.UpgradeHook, clus
 		ctrl.LoggerFrom(ctx).Error(err, "Holding an upgrade for want of a current view", "Cluster", key, "hook", hook)
 		h = hold.Hold{Reason: v1alpha1.NotObservedReason}
 	case view != nil:
+		view.ControlPlaneVersion = controlPlaneVersion
 		h = hold.Upgrade(hook, *view, time.Now())
 	}
 	resp.SetStatus(runtimehooksv1.ResponseStatusSuccess)

@@ -2,12 +2,14 @@ package lifecycle
 
 import (
 	"context"
+	"time"
 
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // maxKnown keeps the URL of a live list short.
@@ -21,16 +23,16 @@ func listActive(ctx context.Context, cache, live client.Reader, namespace string
 	if err := cache.List(ctx, &cached, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	known, rest := split(cached.Items)
+	known, rest := split(cached.Items, time.Now())
 	err := live.List(ctx, &others, client.InNamespace(namespace), client.MatchingFieldsSelector{Selector: rest})
 	return append(known, others.Items...), err
 }
 
 // split returns the active maintenances of some clusters, and a selector for those of all other clusters.
-func split(cached []v1alpha1.NodeMaintenance) (known []v1alpha1.NodeMaintenance, rest fields.Selector) {
+func split(cached []v1alpha1.NodeMaintenance, now time.Time) (known []v1alpha1.NodeMaintenance, rest fields.Selector) {
 	clusters := sets.New[string]()
 	for i := range cached {
-		if m := &cached[i]; m.IsActive() && (clusters.Len() < maxKnown || clusters.Has(m.Spec.ClusterName)) {
+		if m := &cached[i]; state.IsActive(m, now) && (clusters.Len() < maxKnown || clusters.Has(m.Spec.ClusterName)) {
 			clusters.Insert(m.Spec.ClusterName)
 			known = append(known, *m)
 		}

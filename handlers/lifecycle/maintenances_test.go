@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,13 +19,15 @@ func TestEveryClusterIsEitherKnownToBeUnderMaintenanceOrReadLive(t *testing.T) {
 	}
 	deleting := of("deleting", v1alpha1.StageDrain)
 	deleting.DeletionTimestamp = new(metav1.Now())
-	cached := []v1alpha1.NodeMaintenance{of("planned", v1alpha1.StageIdle), of("ended", v1alpha1.StageComplete), deleting}
+	announced := of("announced", v1alpha1.StageDrain)
+	announced.Spec.Schedule.From = new(metav1.NewTime(time.Now().Add(time.Hour)))
+	cached := []v1alpha1.NodeMaintenance{of("planned", v1alpha1.StageIdle), of("ended", v1alpha1.StageComplete), deleting, announced}
 	for i := range maxKnown + 1 {
 		cached = append(cached, of(fmt.Sprint("c", i), v1alpha1.StageCordon))
 	}
 	cached = append(cached, of("c0", v1alpha1.StageDrain))
 
-	known, rest := split(cached)
+	known, rest := split(cached, time.Now())
 	readsLive := func(cluster string, stage v1alpha1.Stage) bool {
 		return rest.Matches(fields.Set{"spec.clusterName": cluster, "spec.stage": string(stage)})
 	}
@@ -32,7 +35,7 @@ func TestEveryClusterIsEitherKnownToBeUnderMaintenanceOrReadLive(t *testing.T) {
 	for _, m := range known {
 		g.Expect(readsLive(m.Spec.ClusterName, v1alpha1.StageDrain)).To(BeFalse(), m.Spec.ClusterName)
 	}
-	for _, cluster := range []string{"planned", "ended", "deleting", "unheard-of", fmt.Sprint("c", maxKnown)} {
+	for _, cluster := range []string{"planned", "ended", "deleting", "announced", "unheard-of", fmt.Sprint("c", maxKnown)} {
 		g.Expect(readsLive(cluster, v1alpha1.StageCordon)).To(BeTrue(), cluster)
 		g.Expect(readsLive(cluster, v1alpha1.StageDrain)).To(BeTrue(), cluster)
 		g.Expect(readsLive(cluster, v1alpha1.StageIdle)).To(BeFalse(), cluster)

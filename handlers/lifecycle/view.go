@@ -45,17 +45,18 @@ func NewViewer(mgr manager.Manager, election *leader.Election, shard policy.Shar
 // viewNamespace returns the part of a view that a namespace's clusters share.
 func (v *Viewer) viewNamespace(ctx context.Context, namespace string) (hold.View, error) {
 	var (
-		view     hold.View
-		policies v1alpha1.MaintenancePolicyList
-		reads    errgroup.Group
+		view  hold.View
+		reads errgroup.Group
 	)
-	reads.Go(func() error { return v.live.List(ctx, &policies, client.InNamespace(namespace)) })
+	reads.Go(func() (err error) {
+		view.Policies, err = policy.Reaching(ctx, v.live, namespace, v.shard.FleetNamespace)
+		return err
+	})
 	reads.Go(func() (err error) {
 		view.Maintenances, err = listActive(ctx, v.cache, v.live, namespace)
 		return err
 	})
 	err := reads.Wait()
-	view.Policies = policies.Items
 	return view, err
 }
 

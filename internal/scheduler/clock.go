@@ -30,5 +30,10 @@ func (c *clock) overridden(object metav1.Object) bool {
 	return overridden
 }
 
+// micro returns the present as a step stores it. That is rounded up, so that no earlier result passes for a later one.
+func (c *clock) micro() metav1.MicroTime {
+	return metav1.NewMicroTime(c.now.Add(time.Microsecond - 1).Truncate(time.Microsecond))
+}
+
 // stamp returns the present as the API stores it.
 func (c *clock) stamp() metav1.Time { return metav1.NewTime(c.now).Rfc3339Copy() }

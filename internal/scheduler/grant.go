@@ -6,11 +6,14 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/scheduler/budget"
 	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
+	"github.com/capi-drydock/drydock/internal/text"
 )
 
 const (
@@ -32,7 +35,7 @@ const (
 )
 
 // grant goes through the waiting requests in turn, and grants each what it wants or says what it waits for.
-func grant(nodes nodeSet, maintenances []*maintenance, inv *inventory.Inventory, s *scope, c *clock) {
+func grant(nodes nodeSet, maintenances []*maintenance, inv *inventory.Inventory, h *holds, domains domainLimits, s *scope, c *clock) {
 	waiting := queueOf(nodes)
 	if len(waiting) == 0 {
 		return
@@ -48,13 +51,75 @@ func grant(nodes nodeSet, maintenances []*maintenance, inv *inventory.Inventory,
 		if r.waitingFor = obstacle(r, untainted, s, c); r.waitingFor != nil {
 			continue
 		}
+		planned := r.wants == v1alpha1.ActionDrain && !r.repairs()
+		if planned {
+			if r.waitingFor = cmp.Or(unproven(r, s, c), domains.obstacle(r), delay(r, c)); r.waitingFor != nil {
+				continue
+			}
+		}
 		if limit := queue.Admit(budget.Request{Node: r.node.Name, QueuedAt: r.spec().QueuedAt.Time, Limits: r.by.limits(r, limits)}); limit != nil {
 			r.waitingFor = refusals.explain(r, limit)
 			continue
 		}
+		if planned {
+			// The node has its slots, and keeps them for this pass even if it has to wait once more.
+			if domains.take(r); !joinStep(r, inv, h, c) {
+				continue
+			}
+		}
 		r.admit(c)
 		limits.count(r.node)
 	}
+}
+
+// repairs reports whether a request is for a Machine that has failed, or that keeps a failed one from being replaced.
+func (r *request) repairs() bool {
+	d, deleted := r.by.(*deletion)
+	return deleted && (d.facts.Unhealthy() || d.facts.BlocksRepair)
+}
+
+// unproven holds a maintenance for the checks. The gate does that for a Machine.
+func unproven(r *request, s *scope, c *clock) *v1alpha1.Wait {
+	if m, asked := r.by.(*maintenance); asked && !c.overridden(m) {
+		return s.mayBegin(r.node)
+	}
+	return nil
+}
+
+// delay passes a node over while its pods ask for that, or may.
+func delay(r *request, c *clock) *v1alpha1.Wait {
+	maxDelay, _ := r.spec().Drain.MaxDelay.Value()
+	until := r.spec().QueuedAt.Add(maxDelay)
+	if maxDelay <= 0 || r.node.life.Action == v1alpha1.ActionDrain || c.passed(until) {
+		return nil
+	}
+	d := r.node.facts.Drain
+	if _, known := lifecycle.RemainingPods(d); !known || !equality.Semantic.DeepEqual(d.Spec.Request(r.spec().Kind, r.spec().Name), r.spec()) {
+		return kube.Wait(v1alpha1.CheckingReason, "drydock looks for pods with the annotation "+v1alpha1.DoNotDisruptAnnotation)
+	}
+	if pods := d.Status.DoNotDisrupt; pods.Count > 0 {
+		return kube.Wait(v1alpha1.DoNotDisruptReason, fmt.Sprintf("the node is passed over until %s at the latest, for the annotation %s on %s: %s",
+			text.Time(until), v1alpha1.DoNotDisruptAnnotation, text.Count(pods.Count, "pod"), text.List(pods.Pods, 3)))
+	}
+	return nil
+}
+
+// joinStep makes a request's node part of a step, or says what that waits for. A scale-down is part of none.
+func joinStep(r *request, inv *inventory.Inventory, h *holds, c *clock) bool {
+	var replaced *inventory.Machine
+	if d, deleted := r.by.(*deletion); deleted && d.facts.Rollout {
+		replaced = d.Machine
+	} else if deleted {
+		return true
+	}
+	proven := h.proven(r, c)
+	if proven {
+		if r.waitingFor = h.steps.awaitBaseline(r.node); r.waitingFor != nil {
+			return false
+		}
+	}
+	h.steps.add(r.node, replaced, proven, inv)
+	return true
 }
 
 func queueOf(nodes nodeSet) []*request {

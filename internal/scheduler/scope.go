@@ -3,6 +3,9 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -22,19 +25,25 @@ type scope struct {
 	policies, rules policy.Set
 	// managed clusters are reported on. Enforced ones also get hooks, taints and holds.
 	managed, enforced bool
+	// followed is whether a later wave waits for the cluster's rollouts, and longestSoak the most that any asks of it.
+	followed    bool
+	longestSoak time.Duration
+	// steps is set once the last step is known.
+	steps *steps
 }
 
-// Managed reports whether a policy applies to a cluster or an active NodeMaintenance names it.
+// Managed reports whether a policy applies to a cluster, an active NodeMaintenance names it, or a later wave waits for it.
 func Managed(in Input) bool { return scopeOf(in).managed }
 
 func scopeOf(in Input) *scope {
 	s := &scope{cluster: in.Cluster, observed: in.Observed}
+	s.longestSoak, s.followed = in.Fleet.Directory.Soak(client.ObjectKeyFromObject(in.Cluster))
 	// Whatever drydock holds in a cluster that is being deleted would only keep it from going.
 	if in.Cluster.DeletionTimestamp.IsZero() {
 		s.policies = policy.For(in.Cluster, in.Policies)
 		s.rules = s.policies.Enforced()
 		s.enforced = hold.Enforced(s.policies, slices.ContainsFunc(in.Maintenances, func(m v1alpha1.NodeMaintenance) bool { return state.IsActive(&m, in.Now) }))
-		s.managed = s.enforced || len(s.policies) > 0
+		s.managed = s.enforced || len(s.policies) > 0 || s.followed
 	}
 	return s
 }

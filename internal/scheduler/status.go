@@ -49,7 +49,7 @@ func heldMachines(deletions []*deletion, c *clock) []v1alpha1.Hold {
 
 // status returns the ClusterMaintenance's. What cannot be seen now stays as it was.
 func status(in Input, inv *inventory.Inventory, groups *groupCounts, active []v1alpha1.ActiveMaintenance, h hold.Hold, machines []v1alpha1.Hold,
-	s *scope,
+	note string, s *scope,
 ) v1alpha1.ClusterMaintenanceStatus {
 	out := v1alpha1.ClusterMaintenanceStatus{
 		Policies: first(s.policies).Names(), Active: active, Holds: slices.Concat(first(h.Causes), first(machines)),
@@ -77,13 +77,14 @@ func status(in Input, inv *inventory.Inventory, groups *groupCounts, active []v1
 		repair = hold.RepairOf(inv, s.isObserved())
 	}
 	out.Yields = repair.Yields
-	out.Conditions = []metav1.Condition{s.observed, underMaintenance, rolloutHeld(h, inv, active, s, in.Now), rolloutWaiting, scaleBlocked(repair, machines)}
+	out.Conditions = []metav1.Condition{s.observed, underMaintenance, rolloutHeld(h, inv, active, note, s, in.Now), rolloutWaiting, scaleBlocked(repair, machines)}
 	return out
 }
 
 func first[S ~[]T, T any](items S) S { return items[:min(len(items), maxListed)] }
 
-func rolloutHeld(h hold.Hold, inv *inventory.Inventory, active []v1alpha1.ActiveMaintenance, s *scope, now time.Time) metav1.Condition {
+// rolloutHeld has the note as its message where nothing holds.
+func rolloutHeld(h hold.Hold, inv *inventory.Inventory, active []v1alpha1.ActiveMaintenance, note string, s *scope, now time.Time) metav1.Condition {
 	condition := func(held bool, reason, message string) metav1.Condition {
 		return kube.Condition(v1alpha1.RolloutHeldCondition, held, reason, message)
 	}
@@ -95,7 +96,7 @@ func rolloutHeld(h hold.Hold, inv *inventory.Inventory, active []v1alpha1.Active
 	case len(s.policies) > len(s.rules):
 		return condition(false, v1alpha1.ObserveOnlyReason, wouldDo(hold.Of(s.holdFacts(s.policies, active), now), inv, s.policies))
 	default:
-		return condition(false, v1alpha1.NotHeldReason, "")
+		return condition(false, v1alpha1.NotHeldReason, note)
 	}
 }
 

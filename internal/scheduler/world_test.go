@@ -202,7 +202,7 @@ func (w *world) step() {
 		in.Nodes = nil
 	}
 	w.out = scheduler.Decide(in)
-	w.Previous = w.out.Status
+	w.Previous, w.Progress = w.out.Status, w.out.Progress
 
 	drains := map[string]*v1alpha1.NodeDrain{}
 	for name, spec := range w.out.Drains {

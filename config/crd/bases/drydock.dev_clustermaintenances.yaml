@@ -334,7 +334,7 @@ spec:
                         required:
                         - node
                         type: object
-                      maxItems: 100
+                      maxItems: 500
                       type: array
                       x-kubernetes-list-type: atomic
                     endedAt:
@@ -369,8 +369,7 @@ spec:
                       minLength: 1
                       type: string
                     holds:
-                      description: holds are the first ten things that it had to wait
-                        for.
+                      description: holds are the ten longest waits that it had.
                       items:
                         description: HistoryHold is something that a rollout or maintenance
                           had to wait for.
@@ -561,7 +560,8 @@ spec:
                 properties:
                   estimatedEnd:
                     description: estimatedEnd is when it ends at its pace so far.
-                      It is unset before the first machine is replaced.
+                      It is unset before the first machine is replaced, and while
+                      it is held.
                     format: date-time
                     type: string
                   fromVersion:
@@ -570,6 +570,39 @@ spec:
                     maxLength: 256
                     minLength: 1
                     type: string
+                  holds:
+                    description: holds are what it has had to wait for while pending.
+                      They move to its entry in the history when it begins.
+                    items:
+                      description: HistoryHold is something that a rollout or maintenance
+                        had to wait for.
+                      properties:
+                        from:
+                          description: from is when it began.
+                          format: date-time
+                          type: string
+                        message:
+                          description: message is what the hold said when it began.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        reason:
+                          description: reason is one of the reasons of RolloutHeld.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        until:
+                          description: until is when it ended. It is unset until then.
+                          format: date-time
+                          type: string
+                      required:
+                      - from
+                      - message
+                      - reason
+                      type: object
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-type: atomic
                   replaced:
                     description: replaced is how many of them are gone.
                     format: int32

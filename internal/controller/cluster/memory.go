@@ -15,6 +15,9 @@ type memory struct {
 	drains ledger
 	// report is the ClusterMaintenance as last written.
 	report *v1alpha1.ClusterMaintenance
+	// checkID is the value of the Cluster's annotation drydock.dev/check, and checkAskedAt when that was first seen.
+	checkID      string
+	checkAskedAt time.Time
 	// notBefore spaces the passes over a large cluster.
 	notBefore time.Time
 	// finishedSince is since when nothing of drydock's has been seen in a cluster that is no longer managed.

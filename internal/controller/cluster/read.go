@@ -7,6 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+	"github.com/capi-drydock/drydock/internal/state"
+	"github.com/capi-drydock/drydock/internal/workload/checks"
+
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -29,7 +33,6 @@ const connectGrace = 20 * time.Second
 // read returns a cluster's objects from the cache. Drains are the cache's, which may be behind.
 func (r *Reconciler) read(ctx context.Context, cluster *clusterv1.Cluster) (scheduler.Input, error) {
 	var (
-		policies     v1alpha1.MaintenancePolicyList
 		maintenances v1alpha1.NodeMaintenanceList
 		drains       v1alpha1.NodeDrainList
 		deployments  clusterv1.MachineDeploymentList
@@ -38,11 +41,13 @@ func (r *Reconciler) read(ctx context.Context, cluster *clusterv1.Cluster) (sche
 		machines     clusterv1.MachineList
 	)
 	in := scheduler.Input{Drains: map[string]*v1alpha1.NodeDrain{}}
-	errs := []error{r.Client.List(ctx, &policies, client.InNamespace(cluster.Namespace), client.UnsafeDisableDeepCopy)}
+	policies, policiesErr := policy.Reaching(ctx, r.Client, cluster.Namespace, r.Shard.FleetNamespace)
+	fleet, fleetErr := r.fleet.view(ctx, client.ObjectKeyFromObject(cluster))
+	errs := []error{policiesErr, fleetErr}
 	for _, list := range []client.ObjectList{&maintenances, &drains, &deployments, &sets, &pools, &machines} {
 		errs = append(errs, r.Client.List(ctx, list, kube.InCluster(client.ObjectKeyFromObject(cluster))...))
 	}
-	in.Cluster, in.Policies, in.Maintenances = cluster, policies.Items, maintenances.Items
+	in.Now, in.Cluster, in.Policies, in.Maintenances, in.Fleet = r.Clock.Now(), cluster, policies, maintenances.Items, fleet
 	in.Deployments, in.Sets, in.Pools, in.Machines = deployments.Items, sets.Items, pools.Items, machines.Items
 	for i := range drains.Items {
 		// Any other is someone's copy, and means nothing.
@@ -59,8 +64,12 @@ func (r *Reconciler) recall(ctx context.Context, mem *memory, in *scheduler.Inpu
 		return err
 	}
 	if mem.report != nil {
-		in.Previous = mem.report.Status
+		in.Previous, in.Progress = mem.report.Status, state.ReadProgress(mem.report)
 	}
+	if id := in.Cluster.Annotations[v1alpha1.CheckAnnotation]; id != mem.checkID {
+		mem.checkID, mem.checkAskedAt = id, r.Clock.Now()
+	}
+	in.CheckAskedAt = mem.checkAskedAt
 	if err := mem.drains.load(ctx, r.Live, in.Cluster); err != nil {
 		return err
 	}
@@ -73,13 +82,13 @@ func (r *Reconciler) recall(ctx context.Context, mem *memory, in *scheduler.Inpu
 func (r *Reconciler) observe(ctx context.Context, mem *memory, in *scheduler.Input) *workload.Connection {
 	conn, err := r.Clusters.Get(ctx, client.ObjectKeyFromObject(in.Cluster))
 	if err == nil {
-		in.Nodes = conn.Nodes()
+		in.Nodes, in.Checks = conn.Nodes(), r.checks.Report(conn)
 		in.Foreign, err = r.sources.Snapshot(conn, slices.Concat(in.Nodes, vanished(in.Machines, conn)))
 	}
 	in.Now = r.Clock.Now()
 	in.Observed = kube.Condition(v1alpha1.ObservedCondition, true, v1alpha1.ObservedReason, "")
 	if err != nil {
-		conn, in.Nodes, in.Foreign = nil, nil, sources.Snapshot{}
+		conn, in.Nodes, in.Foreign, in.Checks = nil, nil, sources.Snapshot{}, checks.Report{}
 		reason := v1alpha1.UnreachableReason
 		if errors.Is(err, workload.ErrConnecting) {
 			reason = v1alpha1.ConnectingReason
@@ -121,7 +130,7 @@ func stillConnecting(mem *memory, in scheduler.Input, term string) bool {
 func (r *Reconciler) confirm(ctx context.Context, in *scheduler.Input) error {
 	var (
 		cluster      clusterv1.Cluster
-		policies     v1alpha1.MaintenancePolicyList
+		policies     []v1alpha1.MaintenancePolicy
 		maintenances v1alpha1.NodeMaintenanceList
 		deployments  clusterv1.MachineDeploymentList
 	)
@@ -129,7 +138,10 @@ func (r *Reconciler) confirm(ctx context.Context, in *scheduler.Input) error {
 	namespace := client.InNamespace(key.Namespace)
 	var reads errgroup.Group
 	reads.Go(func() error { return r.Live.Get(ctx, key, &cluster) })
-	reads.Go(func() error { return r.Live.List(ctx, &policies, namespace) })
+	reads.Go(func() (err error) {
+		policies, err = policy.Reaching(ctx, r.Live, key.Namespace, r.Shard.FleetNamespace)
+		return err
+	})
 	reads.Go(func() error {
 		return r.Live.List(ctx, &maintenances, namespace, client.MatchingFields{"spec.clusterName": key.Name})
 	})
@@ -144,6 +156,6 @@ func (r *Reconciler) confirm(ctx context.Context, in *scheduler.Input) error {
 	if err := reads.Wait(); err != nil {
 		return fmt.Errorf("confirming the decision: %w", err)
 	}
-	in.Cluster, in.Policies, in.Maintenances, in.Now = &cluster, policies.Items, maintenances.Items, r.Clock.Now()
+	in.Cluster, in.Policies, in.Maintenances, in.Now = &cluster, policies, maintenances.Items, r.Clock.Now()
 	return nil
 }

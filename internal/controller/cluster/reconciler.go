@@ -10,6 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/capi-drydock/drydock/internal/scheduler/wave"
+	"github.com/capi-drydock/drydock/internal/workload/checks"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
@@ -36,7 +39,7 @@ import (
 // +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=*,verbs=list;watch
 // +kubebuilder:rbac:groups=drydock.dev,resources=maintenancepolicies;nodemaintenances,verbs=list;watch
 // +kubebuilder:rbac:groups=drydock.dev,resources=nodedrains,verbs=list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=drydock.dev,resources=clustermaintenances,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups=drydock.dev,resources=clustermaintenances,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=drydock.dev,resources=clustermaintenances/status,verbs=update
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
@@ -51,6 +54,12 @@ type Workloads interface {
 	OnChange(func(cluster types.NamespacedName, node string))
 }
 
+// Checks evaluates checks in the background.
+type Checks interface {
+	Order(conn *workload.Connection, order checks.Order)
+	Report(conn *workload.Connection) checks.Report
+}
+
 // Reconciler decides for each cluster of a shard.
 type Reconciler struct {
 	Client   client.Client
@@ -61,11 +70,13 @@ type Reconciler struct {
 	Desired  *desired.Store
 	Election *leader.Election
 	Shard    policy.Shard
-	Clock    clock.PassiveClock
+	Clock    clock.WithTicker
 
 	changes       kube.Trigger[ctrl.Request]
 	sources       *sources.Registry
 	controlPlanes *controlPlanes
+	checks        Checks
+	fleet         *fleet
 
 	mu     sync.Mutex
 	memory map[types.NamespacedName]*memory
@@ -79,6 +90,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, err
 	} else if err != nil || !r.Shard.Has(cluster) {
 		r.forget(key)
+		r.fleet.publish(key, position{}, wave.Fleet{})
 		return ctrl.Result{}, nil
 	}
 	if annotations.IsPaused(cluster, cluster) {
@@ -95,6 +107,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	}
 	if !Marked(cluster) && !scheduler.Managed(in) && !scheduler.HasLeftovers(in) {
 		r.forget(key)
+		r.fleet.publish(key, position{}, wave.Fleet{})
 		return ctrl.Result{}, r.deleteReport(ctx, key)
 	}
 	return r.retry(r.pass(ctx, r.remember(key), in))
@@ -114,22 +127,23 @@ func (r *Reconciler) pass(ctx context.Context, mem *memory, in scheduler.Input) 
 		return r.Clock.Now().Add(reprobe), nil
 	}
 
-	out := scheduler.Decide(in)
-	mem.rest(r.Clock.Now(), max(len(in.Nodes), len(in.Machines)))
-	if out.NeedsLiveRead {
-		if err := r.confirm(ctx, &in); err != nil {
-			return time.Time{}, errors.Join(err, r.writeReport(ctx, mem, in.Cluster, out.Status))
-		}
-		if annotations.IsPaused(in.Cluster, in.Cluster) || !r.Shard.Has(in.Cluster) {
-			return r.Clock.Now().Add(reprobe), nil
-		}
-		out = scheduler.Decide(in)
+	out, decided, err := r.decide(ctx, mem, &in)
+	if !decided {
+		return r.Clock.Now().Add(reprobe), err
+	}
+	r.fleet.publish(key, position{standing: out.Standing, awaits: out.Awaits, slot: out.Progress.HasSlot(), inLine: out.InLine}, in.Fleet)
+	if conn != nil {
+		r.checks.Order(conn, out.Order)
+	}
+	if err := r.writeProgress(ctx, mem, in.Cluster, out.Progress); err != nil {
+		return time.Time{}, err
 	}
 
 	failures := mem.drains.write(ctx, r.Client, in.Cluster, out.Drains)
 	mem.drains.complete(out.Desired, failures)
 	r.Desired.Publish(key, out.Desired)
-	err := errors.Join(failures.err(), r.writeReport(ctx, mem, in.Cluster, out.Status), r.writeConditions(ctx, in, out), r.clearDone(ctx, in, out))
+	err = errors.Join(failures.err(), r.writeReport(ctx, mem, in.Cluster, out.Status), r.writeConditions(ctx, in, out), r.clearDone(ctx, in, out),
+		r.scaleDown(ctx, in, out))
 
 	next := policy.Earlier(out.Next, mem.drains.recheck())
 	if conn == nil {
@@ -140,6 +154,31 @@ func (r *Reconciler) pass(ctx context.Context, mem *memory, in scheduler.Input) 
 		return next, err
 	}
 	return r.letGo(ctx, mem, in.Cluster, conn)
+}
+
+// decide decides again with a slot if only that is missing, and from live reads if a stale cache could do harm. It
+// reports false if there is no decision to act on.
+func (r *Reconciler) decide(ctx context.Context, mem *memory, in *scheduler.Input) (out scheduler.Output, decided bool, err error) {
+	out = scheduler.Decide(*in)
+	mem.rest(r.Clock.Now(), max(len(in.Nodes), len(in.Machines)))
+	if out.WantsSlot {
+		if in.Fleet, err = r.fleet.take(ctx, client.ObjectKeyFromObject(in.Cluster)); err != nil {
+			return out, false, err
+		}
+		out = scheduler.Decide(*in)
+	}
+	if !out.NeedsLiveRead {
+		return out, true, nil
+	}
+	if err := r.confirm(ctx, in); err != nil {
+		// Nothing is granted, so the record stays as it is, and no hook may pass on a slot that is not stored.
+		out.Status.Rollout, out.Status.History, out.Status.Clearance = in.Previous.Rollout, in.Previous.History, nil
+		return out, false, errors.Join(err, r.writeReport(ctx, mem, in.Cluster, out.Status))
+	}
+	if annotations.IsPaused(in.Cluster, in.Cluster) || !r.Shard.Has(in.Cluster) {
+		return out, false, nil
+	}
+	return scheduler.Decide(*in), true, nil
 }
 
 // retry turns a pass's outcome into a Result. A conflict is no error: the cache was behind, and its

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,6 +48,7 @@ func newReconcilerTest(t *testing.T) reconcilerTest {
 		Reconciler: &Reconciler{
 			Client: e.api, Live: e.api, Events: events.NewFakeRecorder(10), Clusters: unreachable{}, Desired: &desired.Store{},
 			Election: leader.Sole(), Clock: e.clock, memory: map[types.NamespacedName]*memory{},
+			fleet: newFleet(e.api, e.api, policy.Shard{}, func(types.NamespacedName) {}),
 		},
 		policy: &v1alpha1.MaintenancePolicy{ObjectMeta: metav1.ObjectMeta{Namespace: "fleet", Name: "rules"}},
 		machine: &clusterv1.Machine{

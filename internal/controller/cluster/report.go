@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/capi-drydock/drydock/internal/scheduler/wave"
+	"github.com/capi-drydock/drydock/internal/state"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -38,17 +41,23 @@ func (r *Reconciler) recallReport(ctx context.Context, mem *memory, key client.O
 	return nil
 }
 
+// createReport makes the ClusterMaintenance if there is none, unless the Cluster is being deleted.
+func (r *Reconciler) createReport(ctx context.Context, mem *memory, cluster *clusterv1.Cluster) error {
+	if mem.report != nil || !cluster.DeletionTimestamp.IsZero() {
+		return nil
+	}
+	report := &v1alpha1.ClusterMaintenance{ObjectMeta: ownedBy(cluster, cluster.Name)}
+	if err := r.Client.Create(ctx, report); err != nil {
+		return fmt.Errorf("creating the ClusterMaintenance: %w", err)
+	}
+	mem.report = report
+	return nil
+}
+
 // writeReport writes the ClusterMaintenance, if it has changed.
 func (r *Reconciler) writeReport(ctx context.Context, mem *memory, cluster *clusterv1.Cluster, wanted v1alpha1.ClusterMaintenanceStatus) error {
-	if mem.report == nil {
-		if !cluster.DeletionTimestamp.IsZero() {
-			return nil
-		}
-		report := &v1alpha1.ClusterMaintenance{ObjectMeta: ownedBy(cluster, cluster.Name)}
-		if err := r.Client.Create(ctx, report); err != nil {
-			return fmt.Errorf("creating the ClusterMaintenance: %w", err)
-		}
-		mem.report = report
+	if err := r.createReport(ctx, mem, cluster); err != nil || mem.report == nil {
+		return err
 	}
 	before := mem.report.Status
 	wanted.ObservedBy, wanted.ObservedGeneration = r.Election.Term(), mem.report.Generation
@@ -63,6 +72,7 @@ func (r *Reconciler) writeReport(ctx context.Context, mem *memory, cluster *clus
 	}
 	mem.report = report
 	logConditions(ctrl.LoggerFrom(ctx), before.Conditions, wanted.Conditions)
+	logChecks(ctrl.LoggerFrom(ctx), before.Checks, wanted.Checks)
 	r.announce(cluster, before.Conditions, wanted.Conditions)
 	return nil
 }
@@ -70,8 +80,14 @@ func (r *Reconciler) writeReport(ctx context.Context, mem *memory, cluster *clus
 // reportPaused withdraws the report of a paused cluster, which would be stale when the pause ends.
 func (r *Reconciler) reportPaused(ctx context.Context, cluster *clusterv1.Cluster) error {
 	mem := &memory{}
-	if err := r.recallReport(ctx, mem, client.ObjectKeyFromObject(cluster)); err != nil || mem.report == nil {
+	key := client.ObjectKeyFromObject(cluster)
+	if err := r.recallReport(ctx, mem, key); err != nil {
 		return err
+	}
+	// A rollout that is paused halfway still counts under maxClusters.
+	slot := mem.report != nil && state.ReadProgress(mem.report).HasSlot()
+	if r.fleet.publish(key, position{standing: wave.Standing{Obstacle: wave.Paused}, slot: slot}, wave.Fleet{}); mem.report == nil {
+		return nil
 	}
 	return client.IgnoreNotFound(r.reportUnobserved(ctx, mem, cluster, v1alpha1.PausedReason, "the Cluster is paused"))
 }
@@ -99,10 +115,15 @@ func (r *Reconciler) announce(cluster *clusterv1.Cluster, before, after []metav1
 		now := meta.FindStatusCondition(after, conditionType)
 		return now, now != nil && (now.Status == metav1.ConditionTrue) != meta.IsStatusConditionTrue(before, conditionType)
 	}
-	switch c, ok := changed(v1alpha1.RolloutHeldCondition); {
-	case ok && c.Status == metav1.ConditionTrue:
-		r.Events.Eventf(cluster, nil, corev1.EventTypeNormal, "RolloutHeld", "Hold", "%s", c.Message)
-	case ok:
+	// The waits between a rollout's steps are no news.
+	stalled := func(conditions []metav1.Condition) bool {
+		c := meta.FindStatusCondition(conditions, v1alpha1.RolloutHeldCondition)
+		return c != nil && c.Status == metav1.ConditionTrue && !v1alpha1.IsProgress(c.Reason)
+	}
+	switch was, is := stalled(before), stalled(after); {
+	case is && !was:
+		r.Events.Eventf(cluster, nil, corev1.EventTypeNormal, "RolloutHeld", "Hold", "%s", meta.FindStatusCondition(after, v1alpha1.RolloutHeldCondition).Message)
+	case was && !is:
 		r.Events.Eventf(cluster, nil, corev1.EventTypeNormal, "RolloutReleased", "Release", "Upgrades and rollouts may go on")
 	}
 	if c, ok := changed(v1alpha1.ScaleBlockedCondition); ok && c.Status == metav1.ConditionTrue {

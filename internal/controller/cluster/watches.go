@@ -4,6 +4,14 @@ import (
 	"context"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/capi-drydock/drydock/internal/drain/dryrun"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+	"github.com/capi-drydock/drydock/internal/scheduler/wave"
+	"github.com/capi-drydock/drydock/internal/workload/checks"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -26,6 +34,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.memory = map[types.NamespacedName]*memory{}
 	r.sources = sources.NewRegistry(changed)
 	r.controlPlanes = &controlPlanes{cache: mgr.GetCache(), mapper: mgr.GetRESTMapper(), changed: changed, kinds: map[schema.GroupKind]controlPlaneKind{}}
+	r.fleet = newFleet(r.Client, r.Live, r.Shard, changed)
+	r.checks = checks.NewRunner(dryrun.NewLoader(r.Client, r.Live, r.Shard.FleetNamespace), r.Clock, changed)
 	r.Clusters.OnChange(func(cluster types.NamespacedName, _ string) { changed(cluster) })
 
 	b := ctrl.NewControllerManagedBy(mgr).
@@ -35,8 +45,11 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		WatchesRawSource(&r.changes).
 		// Probes are 10 seconds apart, so this reports the first that fails.
 		WatchesRawSource(r.Cache.GetClusterSource("cluster", itsCluster, clustercache.WatchForProbeFailure(9*time.Second))).
-		Watches(&v1alpha1.MaintenancePolicy{}, handler.EnqueueRequestsFromMapFunc(kube.Neighbours(r.Client, &clusterv1.ClusterList{})),
-			builder.WithPredicates(predicate.GenerationChangedPredicate{}))
+		Watches(&v1alpha1.MaintenancePolicy{}, handler.EnqueueRequestsFromMapFunc(r.regroup), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(r.regroup), builder.WithPredicates(wave.Regrouped()))
+	if r.Shard.FleetNamespace != "" {
+		b = b.Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.regroup), builder.WithPredicates(predicate.LabelChangedPredicate{}))
+	}
 	for _, kind := range []client.Object{
 		&v1alpha1.NodeMaintenance{}, &v1alpha1.NodeDrain{}, &v1alpha1.ClusterMaintenance{},
 		&clusterv1.MachineDeployment{}, &clusterv1.MachineSet{}, &clusterv1.MachinePool{}, &clusterv1.Machine{},
@@ -48,4 +61,23 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 
 func itsCluster(_ context.Context, object client.Object) []ctrl.Request {
 	return []ctrl.Request{{NamespacedName: kube.ClusterOf(object)}}
+}
+
+// regroup returns the clusters whose policies or waves may have changed with a policy, a Cluster or a Namespace.
+func (r *Reconciler) regroup(ctx context.Context, object client.Object) []ctrl.Request {
+	r.fleet.invalidate()
+	namespace := object.GetNamespace()
+	switch o := object.(type) {
+	case *clusterv1.Cluster:
+		if rules, _ := policy.VariableRules(o); !policy.Orders(rules) {
+			return itsCluster(ctx, o)
+		}
+	case *corev1.Namespace:
+		namespace = o.Name
+	case *v1alpha1.MaintenancePolicy:
+		if policy.IsFleetWide(o, r.Shard.FleetNamespace) {
+			namespace = metav1.NamespaceAll
+		}
+	}
+	return kube.RequestsForAll(ctx, r.Client, &clusterv1.ClusterList{}, client.InNamespace(namespace))
 }

@@ -4,6 +4,14 @@ package policy
 
 import (
 	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/capi-drydock/drydock/internal/scheduler/wave"
+	"github.com/capi-drydock/drydock/internal/workload/checks"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,19 +36,40 @@ import (
 type Reconciler struct {
 	Client       client.Client
 	Registration *registration.Checker
+	Shard        policy.Shard
 	Clock        clock.PassiveClock
 }
 
 // SetupWithManager registers the reconciler.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
-	return ctrl.NewControllerManagedBy(mgr).
+	neighbours := handler.EnqueueRequestsFromMapFunc(r.neighbours)
+	b := ctrl.NewControllerManagedBy(mgr).
 		Named("policy").
 		For(&v1alpha1.MaintenancePolicy{}).
 		WithOptions(controller.Options{RateLimiter: kube.Backoff[ctrl.Request]()}).
-		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(kube.Neighbours(r.Client, &v1alpha1.MaintenancePolicyList{})),
-			builder.WithPredicates(predicate.LabelChangedPredicate{})).
-		WatchesRawSource(registration.Source(mgr.GetCache(), &v1alpha1.MaintenancePolicyList{})).
-		Complete(r)
+		Watches(&clusterv1.Cluster{}, neighbours, builder.WithPredicates(wave.Regrouped())).
+		// One policy's wave depends on the others'.
+		Watches(&v1alpha1.MaintenancePolicy{}, neighbours, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(registration.Source(mgr.GetCache(), &v1alpha1.MaintenancePolicyList{}))
+	if r.Shard.FleetNamespace != "" {
+		b = b.Watches(&corev1.Namespace{}, neighbours, builder.WithPredicates(predicate.LabelChangedPredicate{}))
+	}
+	return b.Complete(r)
+}
+
+// neighbours returns the policies of an object's namespace and of the fleet's. A fleet's policy, and a Namespace, concern all.
+func (r *Reconciler) neighbours(ctx context.Context, object client.Object) []ctrl.Request {
+	in := func(namespace string) []ctrl.Request {
+		return kube.RequestsForAll(ctx, r.Client, &v1alpha1.MaintenancePolicyList{}, client.InNamespace(namespace))
+	}
+	switch fleet := r.Shard.FleetNamespace; fleet {
+	case "":
+		return in(object.GetNamespace())
+	case object.GetNamespace():
+		return in(metav1.NamespaceAll)
+	default:
+		return append(in(object.GetNamespace()), in(fleet)...)
+	}
 }
 
 // Reconcile writes a policy's status, if it has changed.
@@ -49,8 +78,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err := r.Client.Get(ctx, req.NamespacedName, p); err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	clusters := &clusterv1.ClusterList{}
-	if err := r.Client.List(ctx, clusters, client.InNamespace(p.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+	// A shard of one namespace sees too few of a fleet's clusters to say what its policy amounts to.
+	if !r.Shard.HasNamespace(p.Namespace) {
+		return ctrl.Result{}, nil
+	}
+	// The status is the same in every shard, so it is worked out as if there were one.
+	fleet, err := wave.Read(ctx, r.Client, policy.Shard{Namespace: r.Shard.Namespace, FleetNamespace: r.Shard.FleetNamespace})
+	if err != nil {
 		return ctrl.Result{}, err
 	}
 	registered, err := r.Registration.Condition(ctx, p.Namespace)
@@ -58,7 +92,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, err
 	}
 
-	wanted, next := policy.Status(p, clusters.Items, r.Clock.Now())
+	wanted, next := policy.Status(p, fleet.Selected(p), r.Clock.Now())
+	fleet.Describe(p, &wanted)
+	noteInvalidCheck(p, &wanted)
 	wanted.ObservedGeneration = p.Generation
 	wanted.Conditions = kube.ReplaceConditions(p.Status.Conditions, p.Generation, append(wanted.Conditions, registered)...)
 	if !equality.Semantic.DeepEqual(wanted, p.Status) {
@@ -69,4 +105,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		}
 	}
 	return kube.RequeueAt(next, r.Clock.Now()), nil
+}
+
+// noteInvalidCheck says of a policy that is valid otherwise which of its checks can never be evaluated. Such a check
+// holds what it gates, and no more.
+func noteInvalidCheck(p *v1alpha1.MaintenancePolicy, status *v1alpha1.MaintenancePolicyStatus) {
+	valid := meta.FindStatusCondition(status.Conditions, v1alpha1.ValidCondition)
+	for i, check := range p.Spec.Checks {
+		if err := checks.Validate(check); err != nil && valid.Status == metav1.ConditionTrue {
+			*valid = kube.Condition(v1alpha1.ValidCondition, false, v1alpha1.InvalidCheckReason, fmt.Sprintf("spec.checks[%d] (%s): %v", i, check.Name, err))
+		}
+	}
 }

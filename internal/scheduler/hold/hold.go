@@ -81,6 +81,27 @@ func Of(f Facts, now time.Time) Hold {
 	return h
 }
 
+// With returns the hold with further causes, which policies have asked for.
+func (h Hold) With(causes ...v1alpha1.Hold) Hold {
+	if len(causes) == 0 {
+		return h
+	}
+	var messages []string
+	for _, cause := range causes {
+		messages = append(messages, cause.Message)
+	}
+	byRule := &v1alpha1.Wait{Reason: causes[0].Reason, Message: join(messages)}
+	if h.ByRule != nil {
+		byRule = &v1alpha1.Wait{Reason: h.ByRule.Reason, Message: join([]string{h.ByRule.Message, byRule.Message})}
+	}
+	if h.Held() {
+		messages = slices.Insert(messages, 0, h.Message)
+	}
+	h.Causes, h.ByRule = slices.Concat(h.Causes, causes), byRule
+	h.Reason, h.Message = h.Causes[0].Reason, join(messages)
+	return h
+}
+
 // WithOpening adds to a hold's messages when the policies next allow a rollout. Zero means never.
 func (h Hold) WithOpening(opening, now time.Time) Hold {
 	var suffix string

@@ -25,6 +25,8 @@ type View struct {
 	// Term, which is that of an unexpired leader, or "".
 	Status v1alpha1.ClusterMaintenanceStatus
 	Term   string
+	// ControlPlaneVersion is the version that the control plane has, as the caller says.
+	ControlPlaneVersion string
 }
 
 // Upgrade returns the hold on a cluster at one of the upgrade hooks.
@@ -53,7 +55,20 @@ func Upgrade(hook v1alpha1.UpgradeHook, v View, now time.Time) Hold {
 			active = append(active, a)
 		}
 	}
-	return Of(Facts{Cluster: v.Cluster, Policies: policies.Enforced(), Active: active, Unobserved: unobserved}, now)
+	rules := policies.Enforced()
+	h := Of(Facts{Cluster: v.Cluster, Policies: rules, Active: active, Unobserved: unobserved}, now)
+	if hash := rules.GateHash(); hash != "" && !v.isCleared(hash) {
+		return h.With(v1alpha1.Hold{Reason: v1alpha1.CheckingReason, Message: "checks and waves have not cleared this step of the upgrade"})
+	}
+	return h
+}
+
+// isCleared reports whether the leader has cleared this very step, under these very rules. A hook is asked as
+// soon as a version changes or a step ends, which may be before the leader has seen that.
+func (v View) isCleared(rules string) bool {
+	c := v.Status.Clearance
+	return c != nil && c.Rules == rules && c.Version == v.Cluster.Spec.Topology.Version &&
+		(c.ControlPlaneVersion == "" || v.ControlPlaneVersion == "" || c.ControlPlaneVersion == v.ControlPlaneVersion)
 }
 
 // distrust returns why the view's ClusterMaintenance may be out of date, or "".

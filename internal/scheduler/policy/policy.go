@@ -64,6 +64,7 @@ func read(name string, p *v1alpha1.MaintenancePolicy) Policy {
 func ReadRules(name string, rules v1alpha1.MaintenanceRules) Policy {
 	p := Policy{Name: name, Rules: rules}
 	p.Calendar, p.Problems = readCalendar(name, rules)
+	p.Problems = append(p.Problems, gateProblems(rules)...)
 	for i, b := range rules.Budgets {
 		nodes, err := b.NodeSelector.Selector()
 		if err != nil {
@@ -140,6 +141,24 @@ func For(cluster *clusterv1.Cluster, policies []v1alpha1.MaintenancePolicy) Set 
 }
 
 func fromVariable(cluster *clusterv1.Cluster) (Policy, bool) {
+	rules, set, err := variableRules(cluster)
+	switch {
+	case !set:
+		return Policy{}, false
+	case err != nil:
+		return Policy{Name: VariablePolicy, Problems: []string{err.Error()}}, true
+	default:
+		return ReadRules(VariablePolicy, rules), true
+	}
+}
+
+// VariableRules returns the policy in a Cluster's variable, if it has one that can be read.
+func VariableRules(cluster *clusterv1.Cluster) (v1alpha1.MaintenanceRules, bool) {
+	rules, set, err := variableRules(cluster)
+	return rules, set && err == nil
+}
+
+func variableRules(cluster *clusterv1.Cluster) (rules v1alpha1.MaintenanceRules, set bool, err error) {
 	for _, variable := range cluster.Spec.Topology.Variables {
 		if variable.Name != v1alpha1.VariableName {
 			continue
@@ -149,13 +168,10 @@ func fromVariable(cluster *clusterv1.Cluster) (Policy, bool) {
 			Policy json.RawMessage `json:"policy"`
 		}
 		if json.Unmarshal(variable.Value.Raw, &value) != nil || len(value.Policy) == 0 || string(value.Policy) == "null" {
-			return Policy{}, false
+			break
 		}
-		var rules v1alpha1.MaintenanceRules
-		if err := json.Unmarshal(value.Policy, &rules); err != nil {
-			return Policy{Name: VariablePolicy, Problems: []string{err.Error()}}, true
-		}
-		return ReadRules(VariablePolicy, rules), true
+		err = json.Unmarshal(value.Policy, &rules)
+		return rules, true, err
 	}
-	return Policy{}, false
+	return rules, false, nil
 }
