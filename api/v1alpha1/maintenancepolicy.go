@@ -18,6 +18,8 @@ import (
 // +kubebuilder:printcolumn:name="Valid",type=string,JSONPath=`.status.conditions[?(@.type=="Valid")].status`
 // +kubebuilder:printcolumn:name="Open",type=string,JSONPath=`.status.conditions[?(@.type=="Open")].status`
 // +kubebuilder:printcolumn:name="Next opening",type=string,JSONPath=`.status.nextOpening`
+// +kubebuilder:printcolumn:name="Wave",type=integer,JSONPath=`.status.wave`
+// +kubebuilder:printcolumn:name="Warning",type=string,JSONPath=`.status.warnings[0].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type MaintenancePolicy struct {
 	metav1.TypeMeta `json:",inline"`

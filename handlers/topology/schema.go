@@ -67,6 +67,12 @@ func policySchema() (schema, error) {
 			property.Default = nil
 			spec.Properties[name] = property
 		}
+		// Cluster API checks every update of a Cluster against every rule, so one that refuses what an earlier release
+		// stored would lock the Cluster. ValidateTopology reports those values instead.
+		window := spec.Properties["windows"].Items.Properties
+		schedule, zone := window["schedule"], window["timeZone"]
+		schedule.XValidations, zone.XValidations = schedule.XValidations[:1], nil
+		window["schedule"], window["timeZone"] = schedule, zone
 		return spec, nil
 	}
 	return schema{}, errors.New("it has no version " + v1alpha1.GroupVersion.Version)

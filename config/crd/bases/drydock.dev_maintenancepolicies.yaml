@@ -37,6 +37,12 @@ spec:
     - jsonPath: .status.nextOpening
       name: Next opening
       type: string
+    - jsonPath: .status.wave
+      name: Wave
+      type: integer
+    - jsonPath: .status.warnings[0].reason
+      name: Warning
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
