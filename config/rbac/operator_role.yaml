@@ -9,13 +9,17 @@ rules:
   resources: [clustermaintenances, maintenancepolicies, nodedrains, nodemaintenances]
   verbs: [get, list, watch]
 - apiGroups: [cluster.x-k8s.io]
-  resources: [clusters, machinepools, machines]
+  resources: [clusters, machinedeployments, machinepools, machines, machinesets]
   verbs: [get, list, watch]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [drydock]
   verbs: [list]
-# plan, drain and cancel.
+# The Events of hold, release and override.
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create]
+# plan, drain, replace, complete and cancel.
 - apiGroups: [drydock.dev]
   resources: [nodemaintenances]
   verbs: [create, update, patch, delete]

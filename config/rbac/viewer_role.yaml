@@ -1,4 +1,4 @@
-# For people who look: kubectl drydock status and why, and kubectl get drydock.
+# For people who look: kubectl drydock status, why and history, and kubectl get drydock.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -8,7 +8,7 @@ rules:
   resources: [clustermaintenances, maintenancepolicies, nodedrains, nodemaintenances]
   verbs: [get, list, watch]
 - apiGroups: [cluster.x-k8s.io]
-  resources: [clusters, machinepools, machines]
+  resources: [clusters, machinedeployments, machinepools, machines, machinesets]
   verbs: [get, list, watch]
 # drydock's leader Lease, from which the plugin tells that drydock has stopped.
 - apiGroups: [coordination.k8s.io]

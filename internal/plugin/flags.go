@@ -2,30 +2,59 @@ package plugin
 
 import (
 	"errors"
+	"flag"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/klog/v2"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
-	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
 	"github.com/capi-drydock/drydock/internal/plugin/view"
 )
-
-func (s *session) addClusterFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&s.cluster, "cluster", "c", "", "The Cluster, where the namespace has several and the other arguments do not tell")
-	complete(cmd, "cluster", s.completeNames(snapshot.KindCluster))
-}
 
 func (s *session) addAllNamespacesFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "Look in every namespace")
 }
 
+func (s *session) addSelectorFlag(cmd *cobra.Command, what string) {
+	cmd.Flags().VarP(&parsedFlag{kind: "selector", parse: func(text string) (err error) {
+		if s.selector, err = labels.Parse(text); err != nil {
+			return err
+		}
+		// An unset shell variable must not select everything.
+		return refuseIf(s.selector.Empty(), "must not be empty")
+	}}, "selector", "l", "The "+what+" by their labels, in place of names")
+}
+
 func (s *session) addOutputFlag(cmd *cobra.Command) {
-	addChoice(cmd, &s.format, "output", "o", "Output format", view.JSON, view.YAML)
+	cmd.Flags().VarP(&parsedFlag{kind: "format", parse: func(text string) (err error) {
+		if s.format, s.layout.Wide = "", strings.EqualFold(text, "wide"); !s.layout.Wide {
+			s.format, err = view.ParseFormat(text)
+		}
+		return err
+	}}, "output", "o", "One of "+strings.Join(view.Formats, ", "))
+	complete(cmd, "output", cobra.FixedCompletions(view.Formats, cobra.ShellCompDirectiveNoFileComp))
+	cmd.Flags().BoolVar(&s.layout.NoHeaders, "no-headers", false, "Print the rows of tables without their headers")
+}
+
+// verbosityFlag is kubectl's -v. Without it the libraries log nothing.
+func verbosityFlag() *parsedFlag {
+	return &parsedFlag{kind: "level", parse: func(text string) error {
+		level, err := parseNumber(text, 0, math.MaxInt32)
+		if err != nil || level == 0 {
+			return err
+		}
+		flags := flag.NewFlagSet("klog", flag.ContinueOnError)
+		klog.InitFlags(flags)
+		klog.ClearLogger()
+		return flags.Set("v", text)
+	}}
 }
 
 // parsedFlag is a flag that is checked as it is read, so that its error names the flag and the value.
@@ -69,14 +98,22 @@ func parseDuration(text string) (time.Duration, error) {
 }
 
 func durationFlag(into *time.Duration) *parsedFlag {
-	flag := &parsedFlag{kind: "duration", parse: func(text string) (err error) {
+	f := &parsedFlag{kind: "duration", parse: func(text string) (err error) {
 		*into, err = parseDuration(text)
 		return err
 	}}
 	if *into != 0 {
-		flag.text = into.String()
+		f.text = into.String()
 	}
-	return flag
+	return f
+}
+
+// textFlag refuses an empty value, which is an unset shell variable more often than a wish for the default.
+func textFlag(into *string) *parsedFlag {
+	return &parsedFlag{kind: "time", parse: func(text string) error {
+		*into = text
+		return refuseIf(text == "", "must not be empty")
+	}}
 }
 
 func specDurationFlag(into *v1alpha1.Duration) *parsedFlag {

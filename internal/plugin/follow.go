@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
 	"github.com/capi-drydock/drydock/internal/plugin/view"
+	"github.com/capi-drydock/drydock/internal/plugin/why"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
@@ -41,7 +41,13 @@ func (s *session) follow(ctx context.Context, m *v1alpha1.NodeMaintenance, wait 
 		return nil
 	case err == nil:
 		out.Linef(view.Good, "maintenance/%s: %s", m.Name, snapshot.Condition(m, v1alpha1.DrainedCondition).Message)
-		out.Suggest("When the work is done, give the nodes back and let upgrades go on", cancel)
+		switch {
+		case snapshot.HasEnded(m):
+		case m.Spec.DoneWhen == v1alpha1.DoneWhenRebooted:
+			out.Linef(view.Normal, "Each node comes back when it has rebooted and is Ready, and then the maintenance ends by itself.")
+		default:
+			out.Suggest("When the work is done, give the nodes back and let upgrades go on", s.commands.Drydock("complete", m.Name))
+		}
 		return nil
 	case errors.Is(err, context.Canceled):
 		err = exitf(exitInterrupted, "interrupted; the drain goes on")
@@ -49,6 +55,9 @@ func (s *session) follow(ctx context.Context, m *v1alpha1.NodeMaintenance, wait 
 		err = exitf(exitBlocked, "not drained within --wait-timeout %s; the drain goes on", s.waitTimeout)
 	}
 	exit := classify(ctx, err, true)
+	if snapshot.HasEnded(m) {
+		return exit.suggest("To see its result", s.commands.Drydock("why", "maintenance/"+m.Name))
+	}
 	if exit.code != exitCancelled {
 		return exit.suggest("To see what it waits for", s.commands.Drydock("why", "maintenance/"+m.Name)).
 			suggest("To follow it again", resume).suggest("To end it and give the nodes back", cancel)
@@ -57,17 +66,17 @@ func (s *session) follow(ctx context.Context, m *v1alpha1.NodeMaintenance, wait 
 }
 
 func (s *session) watch(ctx context.Context, m *v1alpha1.NodeMaintenance) error {
-	if m.Spec.MaxUnavailable != nil {
+	if m.Spec.MaxUnavailable != nil && cmp.Or(m.Spec.DoneWhen, v1alpha1.DoneWhenHandedBack) == v1alpha1.DoneWhenHandedBack {
 		s.progressOut().Suggest("To hand a node back, so that the next can go", s.commands.Drydock("done", "NODE", "--maintenance", m.Name))
 	}
 	progress := s.progressOut().Progress()
 	drains := map[string]*v1alpha1.NodeDrain{}
-	offered := sets.New[v1alpha1.BlockerCause]()
+	offered := sets.New[string]()
 	silence := &silenceWatch{session: s, since: time.Now()}
 	return s.poll(ctx, m, func() (bool, error) {
 		drains = s.readDrains(ctx, m, drains)
 		progress.Update(m, drains, time.Now())
-		s.offerEviction(m, offered)
+		s.offerWaysOut(m, drains, offered)
 		done, exit := drainOutcome(m, drains, time.Now())
 		if exit != nil {
 			return true, exit
@@ -77,24 +86,15 @@ func (s *session) watch(ctx context.Context, m *v1alpha1.NodeMaintenance) error 
 	})
 }
 
-// losses are the blockers that keep what cannot come back, each with the drain option that gives it up.
-var losses = map[v1alpha1.BlockerCause]struct{ option, pods string }{
-	v1alpha1.BlockerBarePod:      {"barePods", "pods without a controller, as --force would"},
-	v1alpha1.BlockerEmptyDirData: {"emptyDirData", "pods with emptyDir data, as --delete-emptydir-data would"},
-}
-
-// offerEviction says, once for each of the losses that blocks a maintenance, how to accept it from here.
-func (s *session) offerEviction(m *v1alpha1.NodeMaintenance, offered sets.Set[v1alpha1.BlockerCause]) {
+// offerWaysOut prints, once each, the commands that would clear what blocks a maintenance.
+func (s *session) offerWaysOut(m *v1alpha1.NodeMaintenance, drains map[string]*v1alpha1.NodeDrain, offered sets.Set[string]) {
 	if m.Status.ObservedGeneration < m.Generation {
 		return
 	}
-	for _, n := range m.Status.Nodes {
-		for _, b := range n.Blockers {
-			if loss, ok := losses[b.Cause]; ok && !offered.Has(b.Cause) {
-				offered.Insert(b.Cause)
-				patch := fmt.Sprintf(`{"spec":{"drain":{%q:%q}}}`, loss.option, v1alpha1.LossEvict)
-				s.progressOut().Suggest("To evict all "+loss.pods, s.commands.Kubectl("patch", v1alpha1.OwnSource, m.Name, "--type=merge", "-p", patch))
-			}
+	for _, fix := range why.WaysOut(m, drains, s.commands) {
+		if !offered.Has(fix.Command) {
+			offered.Insert(fix.Command)
+			s.progressOut().Fix(fix)
 		}
 	}
 }
@@ -131,6 +131,10 @@ func drainOutcome(m *v1alpha1.NodeMaintenance, drains map[string]*v1alpha1.NodeD
 		return false, exitf(exitBlocked, "gave up on %s: %s", text.Count(m.Status.Counts.GaveUp, "node"), drained.Message)
 	case blocked.Reason == v1alpha1.NodeGoneReason && counts.Pending+counts.Cordoned+counts.Draining == 0:
 		return false, exitf(exitFailed, "%s", blocked.Message)
+	case blocked.Reason == v1alpha1.MissedReason && snapshot.HasEnded(m):
+		return false, exitf(exitBlocked, "%s", blocked.Message)
+	case m.Spec.DoneWhen == v1alpha1.DoneWhenReplaced && !snapshot.HasEnded(m):
+		// A drained node is not replaced yet.
 	case drained.Status == metav1.ConditionTrue:
 		return true, nil
 	case drained.Reason == string(v1alpha1.MaintenanceDone):

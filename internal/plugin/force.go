@@ -18,21 +18,23 @@ import (
 func newForce(s *session) *cobra.Command {
 	var node string
 	cmd := &cobra.Command{
-		Use:   "force NAMESPACE/POD",
+		Use:   "force NAMESPACE/POD...",
 		Short: "Have one pod of a draining node deleted past its PodDisruptionBudget",
 		Long: `Have one pod of a draining node deleted past its PodDisruptionBudget. It keeps its grace period, every
 other pod keeps its budget, and drydock records the deletion in an Event on the NodeDrain.
 
 NAMESPACE is the pod's, in the workload cluster. --namespace is the Cluster's, as always.`,
 		Example: `  kubectl drydock force shop/db-0`,
-		Args: cobra.MatchAll(cobra.ExactArgs(1), func(_ *cobra.Command, args []string) error {
-			namespace, name, _ := strings.Cut(args[0], "/")
-			if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
-				return fmt.Errorf("%q is not a pod as NAMESPACE/NAME", args[0])
+		Args: cobra.MatchAll(cobra.MinimumNArgs(1), func(_ *cobra.Command, args []string) error {
+			for _, pod := range args {
+				namespace, name, _ := strings.Cut(pod, "/")
+				if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+					return fmt.Errorf("%q is not a pod as NAMESPACE/NAME", pod)
+				}
 			}
 			return nil
 		}),
-		ValidArgsFunction: firstOnly(s.completeFrom(func(c snapshot.Cluster, _ string) (pods []string) {
+		ValidArgsFunction: s.completeFrom(func(c snapshot.Cluster, _ string) (pods []string) {
 			for i := range c.Drains {
 				for _, b := range c.Drains[i].Status.Blockers {
 					if snapshot.Forceable(b) {
@@ -41,34 +43,38 @@ NAMESPACE is the pod's, in the workload cluster. --namespace is the Cluster's, a
 				}
 			}
 			return pods
-		})),
-		RunE: s.run(func(ctx context.Context, args []string) error { return s.force(ctx, args[0], node) }),
+		}),
+		RunE: s.run(func(ctx context.Context, args []string) error { return s.force(ctx, args, node) }),
 	}
 	cmd.Flags().StringVar(&node, "node", "", "The pod's node, where the pod is not among a drain's listed blockers")
 	complete(cmd, "node", s.completeNames(snapshot.KindNode))
-	s.addClusterFlag(cmd)
 	return cmd
 }
 
-func (s *session) force(ctx context.Context, pod, node string) error {
+func (s *session) force(ctx context.Context, pods []string, node string) error {
 	clusters, err := s.clusters(ctx, snapshot.Load)
 	if err != nil {
 		return err
 	}
-	drain, err := findDrainOf(clusters, pod, node)
-	if err != nil {
-		return s.located(err)
+	// One mistyped name forces none.
+	drains := make([]*v1alpha1.NodeDrain, len(pods))
+	for i, pod := range pods {
+		if drains[i], err = findDrainOf(clusters, pod, node); err != nil {
+			return s.located(err)
+		}
+		if b := blockerOf(drains[i], pod); b != nil && !snapshot.Forceable(*b) {
+			return fmt.Errorf("deleting pod %s would not help: %s", pod, strings.TrimSuffix(b.Message+"; "+b.Remedy, "; "))
+		}
 	}
-	blocker := blockerOf(drain, pod)
-	if blocker != nil && !snapshot.Forceable(*blocker) {
-		return fmt.Errorf("deleting pod %s would not help: %s", pod, strings.TrimSuffix(blocker.Message+"; "+blocker.Remedy, "; "))
-	}
-	if err := s.addToList(ctx, drain, v1alpha1.ForcePodsAnnotation, pod); err != nil {
-		return fmt.Errorf("forcing pod %s off node %s: %w", pod, drain.Spec.NodeName, err)
-	}
-	s.out.Linef(view.Normal, "pod %s will be deleted from node %s of cluster %s", pod, drain.Spec.NodeName, drain.Spec.ClusterName)
-	if blocker == nil {
-		s.warnf("it is not among that node's listed blockers; if there is no such pod on the node, nothing happens")
+	for i, pod := range pods {
+		drain := drains[i]
+		if err := s.addToList(ctx, drain.DeepCopy(), v1alpha1.ForcePodsAnnotation, pod); err != nil {
+			return fmt.Errorf("forcing pod %s off node %s: %w", pod, drain.Spec.NodeName, err)
+		}
+		s.out.Linef(view.Normal, "pod %s will be deleted from node %s of cluster %s", pod, drain.Spec.NodeName, drain.Spec.ClusterName)
+		if blockerOf(drain, pod) == nil {
+			s.warnf("it is not among that node's listed blockers; if there is no such pod on the node, nothing happens")
+		}
 	}
 	s.warnOfSilence(clusters...)
 	return nil

@@ -28,26 +28,39 @@ const (
 
 func newPlan(s *session) *cobra.Command {
 	r := &request{}
+	var name string
 	cmd := &cobra.Command{
-		Use:   "plan (NODE... | -l SELECTOR)",
+		Use:   "plan (NODE... | -l SELECTOR | --name MAINTENANCE)",
 		Short: "Show what a drain would do, and change nothing",
-		Long: `Show the nodes in the order in which they would go, and for each what would be evicted, what would
-block, what would be lost and whether the pods fit elsewhere. It takes the flags of drain, and exits
-with 3 if something would block.`,
-		Example:           `  kubectl drydock plan --cluster prod -l pool=db --count 3`,
-		Args:              r.readArgs,
+		Long: `Show what would hold a drain, and the steps in which its nodes would go. For each node it shows what would be
+evicted, what would block, what would be lost and whether the pods fit elsewhere. It takes the flags of drain,
+and exits with 3 if something would block.`,
+		Example: `  kubectl drydock plan --cluster prod -l pool=db --count 3
+  kubectl drydock plan --name firmware`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if name != "" && len(args) == 0 && r.isEmpty() {
+				return nil
+			}
+			return r.readArgs(cmd, args)
+		},
 		ValidArgsFunction: s.completeNames(snapshot.KindNode),
-		RunE:              s.run(func(ctx context.Context, _ []string) error { return s.plan(ctx, r) }),
+		RunE: s.run(func(ctx context.Context, _ []string) error {
+			if r.isEmpty() {
+				return s.planOf(ctx, name)
+			}
+			return s.plan(ctx, r)
+		}),
 	}
 	r.addFlags(cmd)
-	s.addClusterFlag(cmd)
+	cmd.Flags().StringVar(&name, "name", "", "Alone, it shows the plan of that Scheduled or Idle NodeMaintenance")
+	complete(cmd, "name", s.completeNames(snapshot.KindMaintenance))
 	s.addOutputFlag(cmd)
 	s.addWaitTimeoutFlag(cmd, "How long to wait for the plan (default 2m)")
 	return cmd
 }
 
 func (s *session) plan(ctx context.Context, r *request) error {
-	m, err := s.maintenance(ctx, r, "plan")
+	m, cluster, err := s.maintenance(ctx, r, "plan")
 	if err != nil {
 		return err
 	}
@@ -58,13 +71,36 @@ func (s *session) plan(ctx context.Context, r *request) error {
 	}
 	// Before printing, which a closed pipe can end.
 	s.discard(ctx, m)
+	return s.showPlan(cluster, m)
+}
 
+// planOf shows the plan that drydock keeps for a maintenance that has not started.
+func (s *session) planOf(ctx context.Context, name string) error {
+	target, err := s.find(ctx, snapshot.Load, name, snapshot.KindMaintenance)
+	if err != nil {
+		return err
+	}
+	m := target.Cluster.Maintenance(target.Name)
+	if m.Spec.Stage != v1alpha1.StageIdle && !snapshot.IsAnnounced(m) {
+		return exitf(exitFailed, "%s has no plan, because it is neither Scheduled nor Idle", target).
+			suggest("To see how it stands", s.commands.Drydock("why", target.String()))
+	}
+	ctx, cancel := s.withWaitTimeout(ctx)
+	defer cancel()
+	if err := s.awaitPlan(ctx, m); err != nil {
+		return err
+	}
+	return s.showPlan(target.Cluster, m)
+}
+
+func (s *session) showPlan(cluster snapshot.Cluster, m *v1alpha1.NodeMaintenance) error {
 	if s.format == "" {
-		s.out.Plan(m)
+		s.out.Plan(m, time.Now())
 	} else if err := s.out.Encode(s.format, printable("NodeMaintenance", m)); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(m.Status.Nodes, func(n v1alpha1.MaintenanceNode) bool { return n.Plan != nil && n.Plan.Blocked.Count > 0 }) {
+	s.progressOut().Announced(cluster, m, time.Now())
+	if slices.ContainsFunc(m.Status.Nodes, func(n v1alpha1.MaintenanceNode) bool { return snapshot.WouldBlock(m, n) }) {
 		return exitf(exitBlocked, "the drain would be blocked")
 	}
 	return nil

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,40 +12,57 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
 )
 
 func TestWrongUsageNamesItsCause(t *testing.T) {
 	for commandLine, cause := range map[string]string{
-		"drian a":                         "did you mean drain?",
-		"drain":                           "name the nodes, or select them with -l",
-		"drain a -l pool=db":              "not both",
-		"drain a,b":                       `"a,b" is not the name of a node`,
-		"drain pool=db":                   "labels with -l",
-		"drain pod/a":                     `"pod/a" does not name a node`,
-		"drain a a --count 2":             "--count 2 is above the 1 node named",
-		"drain a --count 0":               "must be a number from 1 to 2000",
-		"drain --selector=":               "must not be empty",
-		"drain -l size>3":                 "< and > are not supported",
-		"drain a --max-draining 101%":     "must be a number from 0 to 100",
-		"drain a --timeout 30":            "must be a duration such as",
-		"drain a --timeout -1s":           "must be a duration such as",
-		"drain a --on-timeout never":      "must be one of Wait, GiveUp, Force",
-		"drain a --callback-url https://": "callback-secret",
-		"drain --name x --count 2":        "name the nodes",
-		"drain a --disable-eviction":      "--on-timeout Force",
-		"drain a --pod-selector app=web":  "cluster.x-k8s.io/drain=skip",
-		"drain a --ignore-daemonsets=0":   "DaemonSet pods always stay",
-		"drain a --chunk-size 5":          "leave the flag out",
-		"plan a -o wide":                  "must be one of json, yaml",
-		"force db-0":                      "NAMESPACE/NAME",
-		"force shop/a,shop/b":             "NAMESPACE/NAME",
-		"override prod":                   `"for" not set`,
-		"override prod --for 2d":          "48h",
-		"uninstall --namespace=":          "--namespace is empty",
-		"uninstall prod":                  "unknown command",
-		"why --\x1b[2J":                   `--\x1b[2J`,
+		"drian a":                           "did you mean drain?",
+		"drain":                             "name the nodes, or select them with -l",
+		"drain a -l pool=db":                "not both",
+		"drain a,b":                         `"a,b" is not the name of a node`,
+		"drain pool=db":                     "labels with -l",
+		"drain pod/a":                       `"pod/a" does not name a node`,
+		"drain a a --count 2":               "--count 2 is above the 1 node named",
+		"drain a --count 0":                 "must be a number from 1 to 2000",
+		"drain --selector=":                 "must not be empty",
+		"drain -l size>3":                   "< and > are not supported",
+		"drain a --max-draining 101%":       "must be a number from 0 to 100",
+		"drain a --timeout 30":              "must be a duration such as",
+		"drain a --timeout -1s":             "must be a duration such as",
+		"drain a --on-timeout never":        "must be one of Wait, GiveUp, Force",
+		"drain a --callback-url https://":   "callback-secret",
+		"drain --name x --count 2":          "name the nodes",
+		"drain a --disable-eviction":        "--on-timeout Force",
+		"drain a --pod-selector app=web":    "cluster.x-k8s.io/drain=skip",
+		"drain a --ignore-daemonsets=0":     "DaemonSet pods always stay",
+		"drain a --chunk-size 5":            "leave the flag out",
+		"plan a -o table":                   "must be one of wide, json, yaml, name, jsonpath=",
+		"status -o jsonpath={.a":            "error parsing jsonpath",
+		"status --selector=":                "must not be empty",
+		"drain a --at 02:00 --at=":          "must not be empty",
+		"drain a --at 01/02/2028":           `--at "01/02/2028": cannot read`,
+		"drain a --at 2020-01-01T00:00:00Z": "has passed",
+		"drain --name x --until 2h":         "name the nodes",
+		"drain a --replacement After":       "needs --done-when Replaced",
+		"replace a --done-when Rebooted":    "unknown flag",
+		"replace":                           "name the nodes",
+		"hold":                              "give a name",
+		"complete":                          "name the maintenances",
+		"done -l pool=a":                    "does not know the labels of nodes",
+		"history --since soon":              `cannot read "soon"`,
+		"uninstall -c prod":                 "all clusters of a namespace",
+		"force db-0":                        "NAMESPACE/NAME",
+		"force shop/a,shop/b":               "NAMESPACE/NAME",
+		"override prod":                     `"for" not set`,
+		"override prod --for 2d":            "48h",
+		"uninstall --namespace=":            "--namespace is empty",
+		"uninstall prod":                    "unknown command",
+		"why --\x1b[2J":                     `--\x1b[2J`,
 
 		"drain a --skip-wait-for-delete-timeout 5": "--timeout with --on-timeout",
 	} {
@@ -75,6 +93,13 @@ func TestFlagsBecomeTheSpec(t *testing.T) {
 		"--max-draining 2 --max-unavailable 50% --count 1 node/a": {
 			Count: 1, MaxDraining: new(intstr.FromInt32(2)), MaxUnavailable: new(intstr.FromString("50%")),
 		},
+		"--windows respect --done-when replaced --replacement after --max-delay 1h": {
+			Schedule: v1alpha1.Schedule{Windows: v1alpha1.WindowsRespect}, DoneWhen: v1alpha1.DoneWhenReplaced, Replacement: v1alpha1.ReplaceAfter,
+			Drain: options{MaxDelay: "1h0m0s"},
+		},
+		"--at 2999-03-02T02:00:00Z --until 06:00": {Schedule: v1alpha1.Schedule{
+			From: new(metav1.Date(2999, 3, 2, 2, 0, 0, 0, time.UTC)), Until: new(metav1.Date(2999, 3, 2, 6, 0, 0, 0, time.UTC)),
+		}},
 		"--callback-url https://ops.example --callback-secret key": {
 			Callback: &v1alpha1.Callback{URL: "https://ops.example", SecretRef: v1alpha1.SecretReference{Name: "key"}},
 		},
@@ -143,6 +168,22 @@ func TestDrainOutcome(t *testing.T) {
 			condition(m, "Blocked", "True", "NodeGone")
 			m.Status.Counts.Draining = 1
 		}, going},
+		"proving its last step":   {func(m maintenance, _ drain) { condition(m, "Blocked", "False", "Soaking") }, going},
+		"a check fails":           {func(m maintenance, _ drain) { condition(m, "Blocked", "True", "CheckFailed") }, going},
+		"no window opens in time": {func(m maintenance, _ drain) { condition(m, "Blocked", "True", "NoOpening") }, exitFailed},
+		"its time ran out": {func(m maintenance, _ drain) {
+			condition(m, "Drained", "True", "Done")
+			condition(m, "Blocked", "True", "Missed")
+			m.Status.EndedAt = &metav1.Time{Time: now}
+		}, exitBlocked},
+		"drained, and not replaced yet": {func(m maintenance, _ drain) {
+			condition(m, "Drained", "True", "Drained")
+			m.Spec.DoneWhen = v1alpha1.DoneWhenReplaced
+		}, going},
+		"replaced": {func(m maintenance, _ drain) {
+			condition(m, "Drained", "True", "Done")
+			m.Spec.DoneWhen, m.Status.EndedAt = v1alpha1.DoneWhenReplaced, &metav1.Time{Time: now}
+		}, exitOK},
 		"given up":                      {func(m maintenance, _ drain) { condition(m, "Drained", "False", "GaveUp") }, exitBlocked},
 		"handed back undrained":         {func(m maintenance, _ drain) { condition(m, "Drained", "False", "Done") }, exitCancelled},
 		"completed":                     {func(m maintenance, _ drain) { m.Spec.Stage = v1alpha1.StageComplete }, exitCancelled},
@@ -171,4 +212,35 @@ func TestDrainOutcome(t *testing.T) {
 			NewWithT(t).Expect(got).To(Equal(test.want))
 		})
 	}
+}
+
+func TestVersionNeedsNoCluster(t *testing.T) {
+	for _, commandLine := range []string{"version", "version --client -c prod -o json", "version -o jsonpath={.clientVersion.gitVersion}", "--version", "-v"} {
+		g := NewWithT(t)
+		t.Setenv("KUBECONFIG", t.TempDir()+"/none")
+		streams, _, out, errOut := genericiooptions.NewTestIOStreams()
+		g.Expect(Run(t.Context(), append([]string{"kubectl-drydock"}, strings.Fields(commandLine)...), streams)).To(Equal(exitOK), errOut.String())
+		g.Expect(out.String()).To(ContainSubstring(kube.VersionString()), commandLine)
+	}
+}
+
+func TestHistoryHasWhatWentOnSinceThen(t *testing.T) {
+	g := NewWithT(t)
+	hour := func(n int) metav1.Time { return metav1.Date(2027, 3, 1, n, 0, 0, 0, time.UTC) }
+	cluster := func(name string, entries ...v1alpha1.HistoryEntry) snapshot.Cluster {
+		return snapshot.Cluster{
+			Cluster: &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: name}},
+			Summary: &v1alpha1.ClusterMaintenance{Status: v1alpha1.ClusterMaintenanceStatus{History: entries}},
+		}
+	}
+	history, cutShort := historyOf([]snapshot.Cluster{
+		cluster("a", v1alpha1.HistoryEntry{Name: "before", StartedAt: hour(0), EndedAt: new(hour(1))}, v1alpha1.HistoryEntry{Name: "across", StartedAt: hour(2), EndedAt: new(hour(6))}),
+		cluster("b", v1alpha1.HistoryEntry{Name: "running", StartedAt: hour(1)}),
+	}, hour(5).Time)
+	g.Expect(history.Items).To(HaveExactElements(HaveField("Name", "running"), HaveField("Name", "across")))
+	g.Expect(cutShort).To(BeEmpty())
+
+	full := cluster("full", slices.Repeat([]v1alpha1.HistoryEntry{{StartedAt: hour(6), EndedAt: new(hour(7))}}, keptEntries)...)
+	_, cutShort = historyOf([]snapshot.Cluster{full}, hour(5).Time)
+	g.Expect(cutShort).To(ConsistOf("full"))
 }

@@ -12,14 +12,18 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
+	"github.com/capi-drydock/drydock/internal/plugin/view"
+	"github.com/capi-drydock/drydock/internal/plugin/when"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
@@ -27,6 +31,8 @@ import (
 type request struct {
 	spec     v1alpha1.NodeMaintenanceSpec
 	callback v1alpha1.Callback
+	// at and until are as typed. They are read together, into the spec.
+	at, until string
 }
 
 func (r *request) addFlags(cmd *cobra.Command) {
@@ -50,6 +56,16 @@ func (r *request) addFlags(cmd *cobra.Command) {
 	addChoice(cmd, &drain.SingleReplicas, "single-replicas", "", "Evict a Deployment's only pod, or have a replacement Ready first",
 		v1alpha1.SingleReplicasEvict, v1alpha1.SingleReplicasSurge)
 	flags.Var(specDurationFlag(&drain.LoadBalancerDelay), "load-balancer-delay", "Take each node out of external load balancers this long before the first eviction")
+	flags.Var(specDurationFlag(&drain.MaxDelay), "max-delay", "Pass over a node for up to this long while one of its pods has "+v1alpha1.DoNotDisruptAnnotation)
+	flags.Var(textFlag(&r.at), "at", `When to start: 02:00, "tue 02:00", "2027-03-02 02:00 Europe/Berlin" or 2h. Without a zone, it is this machine's`)
+	flags.Var(textFlag(&r.until), "until", "When to stop and give the Ready nodes back: a time as for --at, or how long after the start")
+	addChoice(cmd, &r.spec.Schedule.Windows, "windows", "", "Whether nodes start only in the policies' windows (default Ignore)", v1alpha1.WindowsRespect, v1alpha1.WindowsIgnore)
+	if r.spec.DoneWhen == "" {
+		addChoice(cmd, &r.spec.DoneWhen, "done-when", "", "What ends a node's maintenance (default HandedBack)",
+			v1alpha1.DoneWhenHandedBack, v1alpha1.DoneWhenRebooted, v1alpha1.DoneWhenReplaced)
+	}
+	addChoice(cmd, &r.spec.Replacement, "replacement", "", "Whether a replaced node's new Machine comes before the drain, or after it where there is no spare host (default First)",
+		v1alpha1.ReplaceFirst, v1alpha1.ReplaceAfter)
 	flags.StringVar(&r.callback.URL, "callback-url", "", "Where signed callbacks are posted")
 	flags.StringVar(&r.callback.SecretRef.Name, "callback-secret", "", "The Secret that callbacks are signed with")
 	cmd.MarkFlagsRequiredTogether("callback-url", "callback-secret")
@@ -157,6 +173,11 @@ func nodeNames(args []string) ([]string, error) {
 	return names, nil
 }
 
+// isEmpty reports whether no flag has asked for anything.
+func (r *request) isEmpty() bool {
+	return r.at == "" && r.until == "" && r.callback == v1alpha1.Callback{} && equality.Semantic.DeepEqual(r.spec, v1alpha1.NodeMaintenanceSpec{})
+}
+
 // readArgs completes the spec from the arguments, and checks it as far as that needs no server.
 func (r *request) readArgs(_ *cobra.Command, args []string) (err error) {
 	if r.spec.NodeNames, err = nodeNames(args); err != nil {
@@ -169,6 +190,18 @@ func (r *request) readArgs(_ *cobra.Command, args []string) (err error) {
 		return errors.New("name the nodes or select them with -l, not both")
 	case named > 0 && int(r.spec.Count) > named:
 		return fmt.Errorf("--count %d is above the %s named", r.spec.Count, text.Count(named, "node"))
+	case r.spec.Replacement != "" && r.spec.DoneWhen != v1alpha1.DoneWhenReplaced:
+		return errors.New("--replacement needs --done-when Replaced")
+	}
+	from, until, err := when.Schedule(r.at, r.until, time.Now().Truncate(time.Second))
+	if err != nil {
+		return err
+	}
+	if !from.IsZero() {
+		r.spec.Schedule.From = &metav1.Time{Time: from}
+	}
+	if !until.IsZero() {
+		r.spec.Schedule.Until = &metav1.Time{Time: until}
 	}
 	if r.callback != (v1alpha1.Callback{}) {
 		r.spec.Callback = &r.callback
@@ -176,19 +209,30 @@ func (r *request) readArgs(_ *cobra.Command, args []string) (err error) {
 	return nil
 }
 
-// maintenance returns the request as an Idle NodeMaintenance, named <cluster>-<purpose>-<random>.
-func (s *session) maintenance(ctx context.Context, r *request, purpose string) (*v1alpha1.NodeMaintenance, error) {
+// echoSchedule says how --at and --until were understood.
+func (s *session) echoSchedule(r *request) {
+	if from := r.spec.Schedule.From; from != nil {
+		s.errOut.Linef(view.Strong, "From:  %s, in %s", when.Format(from.Time), duration.HumanDuration(max(time.Until(from.Time), 0)))
+	}
+	if until := r.spec.Schedule.Until; until != nil {
+		s.errOut.Linef(view.Strong, "Until: %s, in %s", when.Format(until.Time), duration.HumanDuration(max(time.Until(until.Time), 0)))
+	}
+}
+
+// maintenance returns the request as an Idle NodeMaintenance, named <cluster>-<purpose>-<random>, and its cluster.
+func (s *session) maintenance(ctx context.Context, r *request, purpose string) (*v1alpha1.NodeMaintenance, snapshot.Cluster, error) {
+	s.echoSchedule(r)
 	load := snapshot.Load
 	if s.cluster == "" && len(r.spec.NodeNames) > 0 {
 		load = snapshot.LoadMachines
 	}
 	clusters, err := s.clusters(ctx, load)
 	if err != nil {
-		return nil, err
+		return nil, snapshot.Cluster{}, err
 	}
 	cluster, err := snapshot.Owner(clusters, r.spec.NodeNames)
 	if err != nil {
-		return nil, s.located(err)
+		return nil, cluster, s.located(err)
 	}
 	m := &v1alpha1.NodeMaintenance{
 		// Not generateName: a create whose answer is lost must leave a name to clean up.
@@ -196,5 +240,5 @@ func (s *session) maintenance(ctx context.Context, r *request, purpose string) (
 		Spec:       r.spec,
 	}
 	m.Spec.ClusterName, m.Spec.Stage, m.Spec.NewNodes = cluster.Name, v1alpha1.StageIdle, v1alpha1.NewNodesIgnore
-	return m, nil
+	return m, cluster, nil
 }

@@ -6,12 +6,14 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
 	"github.com/capi-drydock/drydock/internal/plugin/view"
 )
 
@@ -27,6 +29,10 @@ func Run(ctx context.Context, commandLine []string, streams genericiooptions.IOS
 	// kubectl asks an executable of this name for completions, so a link to the plugin is enough.
 	if strings.HasPrefix(filepath.Base(commandLine[0]), "kubectl_complete-") {
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	}
+	// On its own, -v has no level to set, and asks for the version.
+	if slices.Equal(args, []string{"-v"}) {
+		args = []string{"--version"}
 	}
 	root.SetArgs(args)
 
@@ -74,13 +80,16 @@ Point it at the management cluster.`,
 	}
 	s.config.AddFlags(root.PersistentFlags())
 	s.globalFlags = root.PersistentFlags()
+	s.globalFlags.StringVarP(&s.cluster, "cluster", "c", "", "The Cluster, where the namespace has several and the other arguments do not tell")
+	s.globalFlags.VarP(verbosityFlag(), "v", "v", "How much to log; 6 shows each request")
 	root.AddCommand(
-		newStatus(s), newWhy(s),
-		newPlan(s), newDrain(s), newDone(s), newCancel(s), newForce(s),
+		newStatus(s), newWhy(s), newHistory(s), newVersion(s),
+		newPlan(s), newDrain(s), newReplace(s), newDone(s), newComplete(s), newCancel(s), newForce(s),
 		newHold(s), newRelease(s), newOverride(s),
 		newUninstall(s),
 	)
 	complete(root, "namespace", s.completeNamespaces)
+	complete(root, "cluster", s.completeNames(snapshot.KindCluster))
 	complete(root, "context", s.completeContexts)
 	return root
 }

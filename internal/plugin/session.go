@@ -2,15 +2,16 @@ package plugin
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
@@ -21,7 +22,6 @@ import (
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/plugin/hint"
-	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
 	"github.com/capi-drydock/drydock/internal/plugin/view"
 )
 
@@ -34,9 +34,12 @@ type session struct {
 	globalFlags   *pflag.FlagSet
 	cluster       string
 	allNamespaces bool
+	selector      labels.Selector
 	format        view.Format
+	layout        view.Layout
 	waitTimeout   time.Duration
 
+	in          io.Reader
 	out, errOut *view.Terminal
 
 	// running is whether the command line has been accepted.
@@ -52,13 +55,14 @@ func newSession(streams genericiooptions.IOStreams) *session {
 	config := genericclioptions.NewConfigFlags(true)
 	// --cluster names a Cluster here, not an entry of the kubeconfig, and nothing is cached on disk.
 	config.ClusterName, config.CacheDir = nil, nil
-	return &session{config: config, out: view.NewTerminal(streams.Out), errOut: view.NewTerminal(streams.ErrOut)}
+	return &session{config: config, in: streams.In, out: view.NewTerminal(streams.Out), errOut: view.NewTerminal(streams.ErrOut)}
 }
 
 // run makes a cobra RunE of a function that needs the management cluster.
 func (s *session) run(f func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		s.running = true
+		s.out.Layout = s.layout
 		if err := s.connect(); err != nil {
 			return err
 		}
@@ -78,7 +82,8 @@ func (s *session) connect() error {
 		config.Timeout = requestTimeout
 	}
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, coordinationv1.AddToScheme, clusterv1.AddToScheme, runtimev1.AddToScheme, v1alpha1.AddToScheme)
+	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, coordinationv1.AddToScheme, eventsv1.AddToScheme, authenticationv1.AddToScheme,
+		clusterv1.AddToScheme, runtimev1.AddToScheme, v1alpha1.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return err
 	}
@@ -107,51 +112,4 @@ func (s *session) HandleWarningHeaderWithContext(_ context.Context, _ int, _, me
 
 func (s *session) warnf(format string, args ...any) {
 	s.errOut.Linef(view.Warning, "warning: "+format, args...)
-}
-
-type loader func(ctx context.Context, c client.Reader, namespace string) (*snapshot.Snapshot, error)
-
-// clusters returns the clusters of the namespace, or the one that --cluster names.
-func (s *session) clusters(ctx context.Context, load loader) ([]snapshot.Cluster, error) {
-	all, err := load(ctx, s.client, s.namespace)
-	if err != nil {
-		return nil, err
-	}
-	return s.narrow(all)
-}
-
-func (s *session) narrow(all *snapshot.Snapshot) ([]snapshot.Cluster, error) {
-	if s.cluster == "" {
-		return all.All(), nil
-	}
-	target, err := snapshot.Find(all.All(), s.cluster, snapshot.KindCluster)
-	return []snapshot.Cluster{target.Cluster}, s.located(err)
-}
-
-// find returns the one thing that an argument names.
-func (s *session) find(ctx context.Context, load loader, arg string, kinds ...snapshot.Kind) (snapshot.Target, error) {
-	all, err := load(ctx, s.client, s.namespace)
-	if err != nil {
-		return snapshot.Target{}, err
-	}
-	clusters, err := s.narrow(all)
-	if err != nil {
-		return snapshot.Target{}, err
-	}
-	target, err := snapshot.Find(clusters, arg, kinds...)
-	if errors.Is(err, snapshot.ErrNotFound) && slices.Contains(kinds, snapshot.KindMaintenance) {
-		// A mistyped clusterName is just what someone would ask about.
-		if orphan, err := snapshot.Find(all.Absent(), arg, snapshot.KindMaintenance); err == nil {
-			return orphan, nil
-		}
-	}
-	return target, s.located(err)
-}
-
-// located adds to "not found" where it was looked for.
-func (s *session) located(err error) error {
-	if errors.Is(err, snapshot.ErrNotFound) && s.namespace != "" {
-		return fmt.Errorf("%w in namespace %s", err, s.namespace)
-	}
-	return err
 }

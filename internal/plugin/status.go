@@ -16,52 +16,93 @@ import (
 )
 
 func newStatus(s *session) *cobra.Command {
+	var watch bool
 	cmd := &cobra.Command{
-		Use:   "status [CLUSTER]",
-		Short: "Show every cluster at a glance, or one with its groups, drains and holds",
-		Example: `  kubectl drydock status -A
+		Use:   "status [CLUSTER... | -l SELECTOR]",
+		Short: "Show the fleet on one screen, or some clusters with their groups, drains and holds",
+		Example: `  kubectl drydock status -A --watch
+  kubectl drydock status -l env=prod -o wide
   kubectl drydock status prod`,
-		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: firstOnly(s.completeNames(snapshot.KindCluster)),
-		RunE:              s.run(s.status),
+		ValidArgsFunction: s.completeNames(snapshot.KindCluster),
+		RunE: s.run(func(ctx context.Context, args []string) error {
+			read := func(ctx context.Context) (view.Picture, error) { return s.status(ctx, args, watch) }
+			if watch {
+				return s.keepShowing(ctx, read)
+			}
+			picture, err := read(ctx)
+			if err != nil {
+				return err
+			}
+			return picture(s.out, time.Now())
+		}),
 	}
-	s.addClusterFlag(cmd)
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "Keep it current until Ctrl-C")
+	s.addSelectorFlag(cmd, "Clusters")
 	s.addAllNamespacesFlag(cmd)
 	s.addOutputFlag(cmd)
 	return cmd
 }
 
-func (s *session) status(ctx context.Context, args []string) error {
-	if len(args) == 1 {
-		s.cluster = args[0]
+func (s *session) status(ctx context.Context, args []string, watch bool) (view.Picture, error) {
+	clusters, err := s.selectClusters(ctx, snapshot.Load, args)
+	if err != nil {
+		return nil, err
 	}
-	clusters, err := s.clusters(ctx, snapshot.Load)
-	switch {
-	case err != nil:
-		return err
-	case s.format != "":
-		return s.out.Encode(s.format, objectsOf(clusters))
-	case s.cluster != "":
-		s.out.Cluster(clusters[0], time.Now())
-	case len(clusters) > 0:
-		s.out.Fleet(clusters, s.allNamespaces)
-		s.warnOfSilence(clusters...)
-	case s.allNamespaces:
-		s.errOut.Linef(view.Normal, "No clusters found.")
-	default:
-		s.errOut.Linef(view.Normal, "No clusters found in namespace %s; -A looks in all.", s.namespace)
+	return func(t *view.Terminal, now time.Time) error {
+		// A watch owns the screen, so its warnings are part of the picture.
+		notes := s.errOut
+		if watch {
+			notes = t
+		}
+		switch {
+		case s.format == view.Name:
+			return t.Encode(s.format, namesOf(clusters))
+		case s.format != "":
+			return t.Encode(s.format, objectsOf(clusters))
+		case len(clusters) == 0:
+			notes.Linef(view.Normal, "%s", s.noClusters())
+		case len(args) > 0 || s.cluster != "":
+			t.Clusters(clusters, now)
+		default:
+			t.Fleet(clusters, s.allNamespaces, now)
+			if silent := silence(clusters); silent != "" {
+				notes.Linef(view.Warning, "warning: %s", silent)
+			}
+		}
+		return nil
+	}, nil
+}
+
+func (s *session) noClusters() string {
+	if s.allNamespaces {
+		return "No clusters found."
 	}
-	return nil
+	return "No clusters found in namespace " + s.namespace + "; -A looks in all."
+}
+
+// namesOf returns clusters as kubectl get -o name would, which every command takes.
+func namesOf(clusters []snapshot.Cluster) view.Names {
+	var names view.Names
+	for _, c := range clusters {
+		names = append(names, "cluster.cluster.x-k8s.io/"+c.Name)
+	}
+	return names
 }
 
 // warnOfSilence warns, once, if drydock is known not to be running for one of the clusters.
 func (s *session) warnOfSilence(clusters ...snapshot.Cluster) {
+	if silent := silence(clusters); silent != "" {
+		s.warnf("%s", silent)
+	}
+}
+
+func silence(clusters []snapshot.Cluster) string {
 	for _, c := range clusters {
 		if c.Silent != "" {
-			s.warnf("%s", c.Silent)
-			return
+			return c.Silent
 		}
 	}
+	return ""
 }
 
 // objectsOf returns drydock's objects for some clusters, as kubectl get would list them.

@@ -32,7 +32,7 @@ drydock.dev/enabled=false.`,
 			if s.globalFlags.Changed("namespace") && *s.config.Namespace == "" {
 				return errors.New("--namespace is empty; leave it out to uninstall from every namespace")
 			}
-			return nil
+			return refuseIf(s.cluster != "", "uninstall takes all clusters of a namespace; to let go of one cluster, take it out of its policies and end its maintenances")
 		}),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              s.run(func(ctx context.Context, _ []string) error { return s.uninstall(ctx, options) }),

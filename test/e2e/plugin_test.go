@@ -122,13 +122,13 @@ var _ = Describe("kubectl drydock", Ordered, Label("plugin"), func() {
 		Eventually(ctx, drain.Err).Should(gbytes.Say("Connected again"))
 
 		operator.run(ctx, 0, "done", spare)
-		Expect(pluginExit(ctx, drain, 0)).To(And(MatchRegexp(web+" +Draining"), MatchRegexp(web+" +Drained"), ContainSubstring("kubectl drydock cancel roll")))
+		Expect(pluginExit(ctx, drain, 0)).To(And(MatchRegexp(web+" +Draining"), MatchRegexp(web+" +Drained"), ContainSubstring("kubectl drydock complete roll")))
 		Expect(cluster.PodsOn(ctx, web)).To(BeEmpty())
 		Expect(cluster.Node(ctx, spare)).NotTo(beCordoned())
 		Expect(recorder.Violations()).To(BeEmpty())
 
 		Expect(operator.run(ctx, 0, "done", spare)).To(ContainSubstring("already handed back"))
-		operator.run(ctx, 0, "cancel", "roll")
+		Expect(operator.run(ctx, 0, "complete", "roll")).To(ContainSubstring("2 of 2 nodes drained"))
 		Eventually(ctx, cluster.Node).WithArguments(web).ShouldNot(beCordoned())
 	})
 

@@ -26,6 +26,11 @@ func (c Commands) Drydock(args ...string) string {
 	return c.Kubectl(append([]string{"drydock"}, args...)...)
 }
 
+// Patch returns the command that applies a JSON merge patch.
+func (c Commands) Patch(resource, name, patch string) string {
+	return c.Kubectl("patch", resource, name, "--type=merge", "-p", patch)
+}
+
 // Kubectl returns a command of kubectl.
 func (c Commands) Kubectl(args ...string) string {
 	words := slices.Concat([]string{"kubectl"}, args)

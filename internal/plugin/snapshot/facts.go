@@ -1,22 +1,30 @@
 package snapshot
 
 import (
+	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+	"github.com/capi-drydock/drydock/internal/state"
+	"github.com/capi-drydock/drydock/internal/text"
 )
 
 // Wanted reports whether drydock should be managing the cluster, whether or not it has said so.
 func (c Cluster) Wanted() bool {
-	return len(policy.For(c.Cluster, c.Policies)) > 0 || len(c.Active()) > 0
+	return len(policy.For(c.Cluster, c.Policies)) > 0 || len(c.Hidden) > 0 || len(c.Active()) > 0
 }
 
-// Active returns the cluster's active NodeMaintenances.
+// Active returns the cluster's NodeMaintenances that want their nodes now.
 func (c Cluster) Active() []v1alpha1.NodeMaintenance {
-	return slices.DeleteFunc(slices.Clone(c.Maintenances), func(m v1alpha1.NodeMaintenance) bool { return !m.IsActive() })
+	return slices.DeleteFunc(slices.Clone(c.Maintenances), func(m v1alpha1.NodeMaintenance) bool { return !state.IsActive(&m, c.At) })
+}
+
+// Open returns those that do, or will by themselves.
+func (c Cluster) Open() []v1alpha1.NodeMaintenance {
+	return slices.DeleteFunc(slices.Clone(c.Maintenances), func(m v1alpha1.NodeMaintenance) bool { return !state.IsOpen(&m, c.At) })
 }
 
 // Unregistered returns a false HooksRegistered of one of the cluster's policies or active maintenances,
@@ -44,7 +52,8 @@ func (c Cluster) Unregistered() metav1.Condition {
 func BadSelection(m *v1alpha1.NodeMaintenance) metav1.Condition {
 	return withReason(Condition(m, v1alpha1.BlockedCondition),
 		v1alpha1.ClusterNotFoundReason, v1alpha1.NodeNotFoundReason, v1alpha1.InvalidSelectorReason,
-		v1alpha1.NoNodesMatchReason, v1alpha1.TooFewNodesReason, v1alpha1.TooManyNodesReason)
+		v1alpha1.NoNodesMatchReason, v1alpha1.TooFewNodesReason, v1alpha1.TooManyNodesReason,
+		v1alpha1.NotReplaceableReason, v1alpha1.NoOpeningReason)
 }
 
 // BadCallback returns the condition that says why a maintenance's callbacks fail, or the zero value.
@@ -76,6 +85,71 @@ func Forceable(b v1alpha1.Blocker) bool {
 	return b.Pod != "" && slices.Contains([]v1alpha1.BlockerCause{
 		v1alpha1.BlockerBudgetNeverAllows, v1alpha1.BlockerBudgetExhausted, v1alpha1.BlockerBudgetUnknown,
 		v1alpha1.BlockerMultipleBudgets, v1alpha1.BlockerUnreadyPod, v1alpha1.BlockerReplacementNotReady,
-		v1alpha1.BlockerSurgeFailed, v1alpha1.BlockerEvictionDenied, v1alpha1.BlockerEvictionFailed,
+		v1alpha1.BlockerWaitingForOperator, v1alpha1.BlockerSurgeFailed, v1alpha1.BlockerEvictionDenied, v1alpha1.BlockerEvictionFailed,
 	}, b.Cause)
+}
+
+// IsBlocked reports whether drydock says that a drain cannot go on by itself. Before that, an operator may
+// still move the pod whose budget it keeps at zero.
+func IsBlocked(d *v1alpha1.NodeDrain) bool {
+	return Condition(d, v1alpha1.BlockedCondition).Status == metav1.ConditionTrue
+}
+
+// IsAnnounced reports whether a maintenance holds nothing now, and will start by itself.
+func IsAnnounced(m *v1alpha1.NodeMaintenance) bool {
+	return m.Status.Phase == v1alpha1.MaintenanceScheduled
+}
+
+// HasEnded reports whether drydock has reported the end of a maintenance's present spec.
+func HasEnded(m *v1alpha1.NodeMaintenance) bool {
+	return m.Status.EndedAt != nil && m.Status.ObservedGeneration >= m.Generation
+}
+
+// Unfinished returns how many of a maintenance's nodes are not yet as far out of service as it asks.
+func Unfinished(m *v1alpha1.NodeMaintenance) int32 {
+	counts := m.Status.Counts
+	if m.Spec.Stage == v1alpha1.StageCordon {
+		return counts.Pending
+	}
+	return counts.Pending + counts.Cordoned + counts.Draining
+}
+
+// Drained returns how many of a maintenance's nodes have been drained, whether or not they are back.
+func Drained(m *v1alpha1.NodeMaintenance) int32 {
+	if m.Status.EndedAt != nil {
+		return m.Status.Counts.Drained
+	}
+	return m.Status.Counts.Drained + m.Status.Counts.Done
+}
+
+// Result says what has become of a maintenance's nodes.
+func Result(m *v1alpha1.NodeMaintenance) string {
+	counts, verb, through := m.Status.Counts, "drained", Drained(m)
+	switch {
+	case m.Spec.Stage == v1alpha1.StageCordon:
+		verb, through = "cordoned", counts.Cordoned+counts.Drained+counts.Done
+	case m.Status.EndedAt != nil && counts.Done > counts.Drained:
+		verb = fmt.Sprintf("drained, %d only cordoned", counts.Done-counts.Drained)
+	}
+	result := fmt.Sprintf("%d of %s %s", through, text.Count(counts.Selected, "node"), verb)
+	for _, part := range []struct {
+		count int32
+		what  string
+	}{{counts.Skipped, "skipped"}, {counts.GaveUp, "given up"}, {counts.Missing, "missing"}} {
+		if part.count > 0 {
+			result += fmt.Sprintf(", %d %s", part.count, part.what)
+		}
+	}
+	return result
+}
+
+// WouldBlock reports whether a dry run says that a node would not be drained without help.
+func WouldBlock(m *v1alpha1.NodeMaintenance, n v1alpha1.MaintenanceNode) bool {
+	return n.Plan != nil && (n.Plan.Blocked.Count > 0 || m.Status.Plan != nil && n.Plan.Step == 0)
+}
+
+// CanPutBack reports whether a maintenance would take again a node that it has skipped or given up.
+func CanPutBack(m *v1alpha1.NodeMaintenance, node string) bool {
+	record, ok := state.ReadRecord(m)
+	return ok && m.IsActive() && (slices.Contains(record.Skipped, node) || slices.Contains(record.GaveUp, node))
 }

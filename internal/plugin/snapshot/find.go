@@ -1,13 +1,16 @@
 package snapshot
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/capi-drydock/drydock/internal/plugin/edit"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
@@ -20,13 +23,26 @@ const (
 	KindMaintenance Kind = "maintenance"
 	KindMachine     Kind = "machine"
 	KindNode        Kind = "node"
+
+	KindDeployment Kind = "machinedeployment"
+	KindSet        Kind = "machineset"
+	KindPool       Kind = "machinepool"
 )
 
 var spellings = map[string]Kind{
-	"cluster": KindCluster, "cl": KindCluster,
+	"cluster": KindCluster, "cl": KindCluster, "clustermaintenance": KindCluster, "cmaint": KindCluster,
 	"maintenance": KindMaintenance, "nodemaintenance": KindMaintenance, "nmaint": KindMaintenance,
 	"machine": KindMachine, "ma": KindMachine,
 	"node": KindNode, "no": KindNode,
+	"machinedeployment": KindDeployment, "md": KindDeployment,
+	"machineset": KindSet, "ms": KindSet,
+	"machinepool": KindPool, "mp": KindPool,
+}
+
+// KindOf returns the kind that a word spells in any of kubectl's ways, or "".
+func KindOf(spelling string) Kind {
+	resource, _, _ := strings.Cut(strings.ToLower(spelling), ".")
+	return cmp.Or(spellings[resource], spellings[strings.TrimSuffix(resource, "s")])
 }
 
 // Target is something of a cluster that a command names.
@@ -34,6 +50,8 @@ type Target struct {
 	Kind    Kind
 	Name    string
 	Cluster Cluster
+	// Object is nil for a node, which the management cluster does not have.
+	Object client.Object
 }
 
 // String returns the target as it can be typed.
@@ -46,8 +64,7 @@ func Parse(arg string, allowed ...Kind) ([]Kind, string, error) {
 	if !qualified {
 		return allowed, arg, nil
 	}
-	resource, _, _ := strings.Cut(strings.ToLower(spelling), ".")
-	kind := spellings[strings.TrimSuffix(resource, "s")]
+	kind := KindOf(spelling)
 	if !slices.Contains(allowed, kind) {
 		return nil, "", fmt.Errorf("%q does not name a %s", arg, either(allowed))
 	}
@@ -59,31 +76,44 @@ func Targets(clusters []Cluster, kinds ...Kind) []Target {
 	var targets []Target
 	for _, c := range clusters {
 		for _, kind := range kinds {
-			for _, name := range c.names(kind) {
-				targets = append(targets, Target{Kind: kind, Name: name, Cluster: c})
+			if kind == KindNode {
+				for _, name := range c.Nodes() {
+					targets = append(targets, Target{Kind: kind, Name: name, Cluster: c})
+				}
+			}
+			for _, object := range c.objects(kind) {
+				targets = append(targets, Target{Kind: kind, Name: object.GetName(), Cluster: c, Object: object})
 			}
 		}
 	}
 	return targets
 }
 
-func (c Cluster) names(kind Kind) []string {
-	var names []string
+func (c Cluster) objects(kind Kind) []client.Object {
 	switch kind {
 	case KindCluster:
-		names = []string{c.Name}
+		return []client.Object{c.Cluster}
 	case KindMaintenance:
-		for i := range c.Maintenances {
-			names = append(names, c.Maintenances[i].Name)
-		}
+		return asObjects(c.Maintenances)
 	case KindMachine:
-		for i := range c.Machines {
-			names = append(names, c.Machines[i].Name)
-		}
-	case KindNode:
-		names = c.Nodes()
+		return asObjects(c.Machines)
+	case KindDeployment:
+		return asObjects(c.Deployments)
+	case KindSet:
+		return asObjects(c.Sets)
+	case KindPool:
+		return asObjects(c.Pools)
+	default:
+		return nil
 	}
-	return names
+}
+
+func asObjects[T any, P edit.Pointer[T]](items []T) []client.Object {
+	objects := make([]client.Object, len(items))
+	for i := range items {
+		objects[i] = P(&items[i])
+	}
+	return objects
 }
 
 // ErrNotFound means that nothing has the name that was asked for.

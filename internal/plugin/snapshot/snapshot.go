@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +20,9 @@ import (
 // Snapshot is the objects of one namespace, or of all. Each list is in the API server's order: by
 // namespace and name.
 type Snapshot struct {
+	// At is when they were read.
+	At time.Time
+
 	Clusters     []clusterv1.Cluster
 	Policies     []v1alpha1.MaintenancePolicy
 	Summaries    []v1alpha1.ClusterMaintenance
@@ -30,6 +34,9 @@ type Snapshot struct {
 	// Machines and Pools are read only by LoadMachines.
 	Machines []clusterv1.Machine
 	Pools    []clusterv1.MachinePool
+	// Deployments and Sets are read only by LoadGroups.
+	Deployments []clusterv1.MachineDeployment
+	Sets        []clusterv1.MachineSet
 }
 
 // Load reads the Clusters and drydock's own objects of a namespace, or of all if it is empty.
@@ -45,8 +52,9 @@ func Load(ctx context.Context, c client.Reader, namespace string) (*Snapshot, er
 		return nil, err
 	}
 	return &Snapshot{
+		At:           time.Now(),
 		Clusters:     clusters.Items,
-		Policies:     policies.Items,
+		Policies:     append(policies.Items, readFleetPolicies(ctx, c, namespace, summaries.Items)...),
 		Summaries:    summaries.Items,
 		Maintenances: maintenances.Items,
 		Drains:       drains.Items,
@@ -71,6 +79,23 @@ func LoadMachines(ctx context.Context, c client.Reader, namespace string) (*Snap
 	return s, nil
 }
 
+// LoadGroups is LoadMachines with the MachineDeployments and MachineSets.
+func LoadGroups(ctx context.Context, c client.Reader, namespace string) (*Snapshot, error) {
+	s, err := LoadMachines(ctx, c, namespace)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		deployments clusterv1.MachineDeploymentList
+		machineSets clusterv1.MachineSetList
+	)
+	if err := listAll(ctx, c, namespace, &deployments, &machineSets); err != nil {
+		return nil, err
+	}
+	s.Deployments, s.Sets = deployments.Items, machineSets.Items
+	return s, nil
+}
+
 func listAll(ctx context.Context, c client.Reader, namespace string, lists ...client.ObjectList) error {
 	errs := make([]error, len(lists))
 	var group sync.WaitGroup
@@ -85,28 +110,31 @@ func listAll(ctx context.Context, c client.Reader, namespace string, lists ...cl
 // Cluster is one cluster's share of a Snapshot.
 type Cluster struct {
 	*clusterv1.Cluster
+	At time.Time
 	// Summary is nil unless drydock manages the cluster.
 	Summary *v1alpha1.ClusterMaintenance
 	// Silent, if set, says that the drydock which wrote Summary has stopped and none has taken over.
 	Silent string
-	// Policies are all those of the namespace.
-	Policies     []v1alpha1.MaintenancePolicy
+	// Policies are those that may select it: its namespace's own, and the fleet-wide ones that Summary names.
+	Policies []v1alpha1.MaintenancePolicy
+	// Hidden are the fleet-wide policies that Summary names and that could not be read.
+	Hidden []string
+	// GoesFirst is whether a policy that could be read has other clusters wait for this one.
+	GoesFirst    bool
 	Maintenances []v1alpha1.NodeMaintenance
 	Drains       []v1alpha1.NodeDrain
 	Machines     []clusterv1.Machine
 	Pools        []clusterv1.MachinePool
+	Deployments  []clusterv1.MachineDeployment
+	Sets         []clusterv1.MachineSet
 }
 
 // All returns every cluster.
 func (s *Snapshot) All() []Cluster {
 	clusters := make([]Cluster, len(s.Clusters))
 	byKey := make(map[client.ObjectKey]*Cluster, len(clusters))
-	policies := map[string][]v1alpha1.MaintenancePolicy{}
-	for _, p := range s.Policies {
-		policies[p.Namespace] = append(policies[p.Namespace], p)
-	}
 	for i := range s.Clusters {
-		clusters[i] = Cluster{Cluster: &s.Clusters[i], Policies: policies[s.Clusters[i].Namespace]}
+		clusters[i] = Cluster{Cluster: &s.Clusters[i], At: s.At}
 		byKey[client.ObjectKeyFromObject(&s.Clusters[i])] = &clusters[i]
 	}
 	of := func(namespace, name string) *Cluster {
@@ -133,6 +161,15 @@ func (s *Snapshot) All() []Cluster {
 		c := of(p.Namespace, p.Spec.ClusterName)
 		c.Pools = append(c.Pools, p)
 	}
+	for _, d := range s.Deployments {
+		c := of(d.Namespace, d.Spec.ClusterName)
+		c.Deployments = append(c.Deployments, d)
+	}
+	for _, set := range s.Sets {
+		c := of(set.Namespace, set.Spec.ClusterName)
+		c.Sets = append(c.Sets, set)
+	}
+	s.sharePolicies(clusters)
 	return clusters
 }
 
@@ -142,10 +179,18 @@ func (s *Snapshot) Absent() []Cluster {
 	for _, m := range s.Maintenances {
 		if find(s.Clusters, func(c *clusterv1.Cluster) bool { return c.Namespace == m.Namespace && c.Name == m.Spec.ClusterName }) == nil {
 			standIn := &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Spec.ClusterName}}
-			absent = append(absent, Cluster{Cluster: standIn, Maintenances: []v1alpha1.NodeMaintenance{m}})
+			absent = append(absent, Cluster{Cluster: standIn, At: s.At, Maintenances: []v1alpha1.NodeMaintenance{m}})
 		}
 	}
 	return absent
+}
+
+// Report returns the status of the cluster's ClusterMaintenance, or the zero value.
+func (c Cluster) Report() v1alpha1.ClusterMaintenanceStatus {
+	if c.Summary == nil {
+		return v1alpha1.ClusterMaintenanceStatus{}
+	}
+	return c.Summary.Status
 }
 
 // Condition returns a condition of the cluster's ClusterMaintenance, or the zero value.

@@ -80,3 +80,23 @@ func TestSilence(t *testing.T) {
 		NewWithT(t).Expect(Leaders{Leases: test.leases, At: now}.silence("a_3") != "").To(Equal(test.silent), name)
 	}
 }
+
+func TestAPolicyWithANamespaceSelectorCountsWhereDrydockSaysSo(t *testing.T) {
+	g := NewWithT(t)
+	var s Snapshot
+	g.Expect(yaml.UnmarshalStrict([]byte(`
+clusters: [{metadata: {namespace: fleet, name: hub}}, {metadata: {namespace: a, name: prod}}, {metadata: {namespace: b, name: prod}}]
+policies:
+- {metadata: {namespace: fleet, name: wide}, spec: {clusterSelector: {}, namespaceSelector: {}, rollout: {after: {clusterSelector: {}}}}, status: {wave: 2, earlierClusters: [hub]}}
+- {metadata: {namespace: a, name: own}, spec: {clusterSelector: {}, rollout: {after: {clusterSelector: {}}}}, status: {wave: 3}}
+summaries:
+- {metadata: {namespace: a, name: prod}, status: {policies: [fleet/wide, own]}}
+- {metadata: {namespace: b, name: prod}, status: {policies: [fleet/secret, "variable:drydock"]}}
+`), &s)).To(Succeed())
+	hub, a, b := s.All()[0], s.All()[1], s.All()[2]
+	g.Expect(hub.Wanted()).To(BeFalse())
+	g.Expect(a.Policies).To(ConsistOf(HaveField("Name", "own"), HaveField("Name", "wide")))
+	g.Expect(b.Hidden).To(ConsistOf("fleet/secret"))
+	g.Expect(b.Wanted()).To(BeTrue())
+	g.Expect([]int32{hub.Wave(), a.Wave(), b.Wave()}).To(Equal([]int32{1, 3, 0}))
+}

@@ -34,6 +34,10 @@ func (r *run) cleanManagement(ctx context.Context) {
 			return stripMachine(m, r.kept[kube.ClusterOf(m)].Has(m.Status.NodeRef.Name))
 		})
 	}
+	for i := range in.clusters.Items {
+		c := &in.clusters.Items[i]
+		undo(ctx, r, r.client, describe("Cluster", c), c, func(c *clusterv1.Cluster) []string { return stripAnnotation(c, v1alpha1.CheckAnnotation) })
+	}
 	removeConditions(ctx, r, "Machine", in.machines.Items)
 	removeConditions(ctx, r, "MachineSet", in.sets.Items)
 	removeConditions(ctx, r, "MachineDeployment", in.deployments.Items)
@@ -92,6 +96,8 @@ func stripMachine(m *clusterv1.Machine, keepShield bool) []string {
 		{v1alpha1.PreTerminateHookAnnotation, "pre-terminate hook", false},
 		{clusterv1.MachineSkipRemediationAnnotation, "shield", true},
 		{clusterv1.ExcludeNodeDrainingAnnotation, "exclusion from draining", true},
+		{state.ReplacementAnnotation, "note of its replacement", false},
+		{clusterv1.DeleteMachineAnnotation, "priority for deletion", true},
 	} {
 		if value, ok := m.Annotations[a.key]; ok && (!a.shared || value == v1alpha1.OwnerValue) {
 			delete(m.Annotations, a.key)

@@ -100,7 +100,7 @@ func Run(ctx context.Context, c client.Client, options Options) (Result, error) 
 	if len(r.left) == 0 && ctx.Err() == nil {
 		r.liftGuards(ctx)
 	}
-	return Result{Left: r.left, Notes: notes(shared, r.kept)}, ctx.Err()
+	return Result{Left: r.left, Notes: append(notes(shared, r.kept), found.replacementNotes()...)}, ctx.Err()
 }
 
 func notes(shared []runtimev1.ExtensionConfig, kept nodesByCluster) []string {
@@ -112,6 +112,17 @@ func notes(shared []runtimev1.ExtensionConfig, kept nodesByCluster) []string {
 	if len(kept) > 0 {
 		notes = append(notes, fmt.Sprintf("When the work on a node that stays cordoned is done, uncordon it, and remove the annotations %s from it and %s from its Machine",
 			state.ShieldAnnotation, clusterv1.MachineSkipRemediationAnnotation))
+	}
+	return notes
+}
+
+func (in *installation) replacementNotes() []string {
+	var notes []string
+	for i := range in.machines.Items {
+		if m := &in.machines.Items[i]; !m.DeletionTimestamp.IsZero() && state.HasReplacement(m) {
+			notes = append(notes, describe("Machine", m)+" is being replaced. Without drydock, Cluster API drains it at once, "+
+				"neither waiting for its replacement nor sparing emptyDir data")
+		}
 	}
 	return notes
 }

@@ -86,6 +86,15 @@ func TestMachinesKeepWhatOthersSet(t *testing.T) {
 	g.Expect(stripMachine(m, false)).To(BeEmpty())
 }
 
+func TestOnlyDrydocksPriorityForDeletionGoes(t *testing.T) {
+	for value, stays := range map[string]bool{v1alpha1.OwnerValue: false, "": true, "yes": true} {
+		m := &clusterv1.Machine{}
+		m.Annotations = map[string]string{clusterv1.DeleteMachineAnnotation: value}
+		stripMachine(m, true)
+		NewWithT(t).Expect(len(m.Annotations) == 1).To(Equal(stays), "value %q", value)
+	}
+}
+
 func TestNodesLoseOnlyDrydocksCordon(t *testing.T) {
 	g := NewWithT(t)
 	for _, test := range []struct{ cordonedBefore, stay, want bool }{{false, false, false}, {false, true, true}, {true, false, true}} {

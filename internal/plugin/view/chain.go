@@ -1,6 +1,48 @@
 package view
 
-import "github.com/capi-drydock/drydock/internal/plugin/why"
+import (
+	"slices"
+	"strings"
+
+	"github.com/capi-drydock/drydock/internal/plugin/why"
+)
+
+// Chains are the explanations of several things.
+type Chains struct {
+	Items []why.Step `json:"items"`
+}
+
+// Names returns everything that the explanations are about.
+func (c Chains) Names() Names {
+	var names Names
+	for _, step := range c.Items {
+		if step.Name != "" {
+			names = append(names, strings.ToLower(step.Kind)+"/"+step.Name)
+		}
+		names = append(names, Chains{step.Causes}.Names()...)
+	}
+	return distinct(names)
+}
+
+func distinct[S ~[]string](items S) S {
+	var first S
+	for _, item := range items {
+		if !slices.Contains(first, item) {
+			first = append(first, item)
+		}
+	}
+	return first
+}
+
+// Chains writes explanations, with an empty line between them.
+func (t *Terminal) Chains(chains Chains) {
+	for i, step := range chains.Items {
+		if i > 0 {
+			t.spans()
+		}
+		t.Chain(step)
+	}
+}
 
 // Chain writes an explanation as a tree. Below each step are its causes, and then the ways to go on in spite
 // of them, so that the way out which costs least comes first.
@@ -30,6 +72,14 @@ func (t *Terminal) step(step why.Step, branch, indent string) {
 		if fix.Cost != "" {
 			t.spans(span{Normal, below}, span{Warning, "cost: " + fix.Cost})
 		}
+	}
+}
+
+// Fix writes a way out on its own.
+func (t *Terminal) Fix(fix why.Fix) {
+	t.Suggest(strings.ToUpper(fix.Description[:1])+fix.Description[1:], fix.Command)
+	if fix.Cost != "" {
+		t.Linef(Warning, "  cost: %s", fix.Cost)
 	}
 }
 

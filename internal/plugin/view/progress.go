@@ -32,6 +32,10 @@ func (p *Progress) Update(m *v1alpha1.NodeMaintenance, drains map[string]*v1alph
 	if m.Status.ObservedGeneration < m.Generation {
 		return
 	}
+	if snapshot.IsAnnounced(m) {
+		p.show("", append([]span{{Normal, scheduled(m)}}, maintenanceLines(m)...), now)
+		return
+	}
 	for _, n := range m.Status.Nodes {
 		// The maintenance learns a moment after the NodeDrain that its node is empty.
 		if d := drains[n.Name]; d == nil || !d.IsDrained() {
@@ -39,6 +43,13 @@ func (p *Progress) Update(m *v1alpha1.NodeMaintenance, drains map[string]*v1alph
 		}
 	}
 	p.show("", maintenanceLines(m), now)
+}
+
+func scheduled(m *v1alpha1.NodeMaintenance) string {
+	if plan := m.Status.Plan; plan != nil && plan.StartsAt != nil {
+		return "Scheduled: the next node starts at " + text.Time(plan.StartsAt.Time)
+	}
+	return "Scheduled"
 }
 
 func (p *Progress) show(subject string, lines []span, now time.Time) {
@@ -57,6 +68,8 @@ func nodeLines(n v1alpha1.MaintenanceNode, d *v1alpha1.NodeDrain) []span {
 		state.tone = Good
 	case v1alpha1.NodeGaveUp, v1alpha1.NodeMissing:
 		state.tone = Bad
+	case v1alpha1.NodeSkipped:
+		state.tone = Warning
 	default:
 	}
 	if d != nil && phaseOf(d) == v1alpha1.NodeDraining && d.Status.Pods != nil {
@@ -65,8 +78,12 @@ func nodeLines(n v1alpha1.MaintenanceNode, d *v1alpha1.NodeDrain) []span {
 		state.text = with(state.text, n.Message)
 	}
 	lines := []span{state}
+	tone := Warning
+	if d != nil && !snapshot.IsBlocked(d) {
+		tone = Normal
+	}
 	for _, b := range n.Blockers {
-		lines = append(lines, span{Warning, n.Name + "  " + drain.Describe(b)})
+		lines = append(lines, span{tone, n.Name + "  " + drain.Describe(b)})
 	}
 	return lines
 }
@@ -94,13 +111,16 @@ func maintenanceLines(m *v1alpha1.NodeMaintenance) []span {
 		}
 	}
 	if c := snapshot.Condition(m, v1alpha1.BlockedCondition); c.Status == metav1.ConditionTrue && !repeatsNode(m, c) {
-		lines = append(lines, span{Warning, with("waiting", c.Message)})
+		lines = append(lines, span{toneOf(c.Reason), with("waiting", c.Message)})
+	}
+	if c := snapshot.Condition(m, v1alpha1.BlockedCondition); c.Status == metav1.ConditionFalse && c.Message != "" && !repeatsNode(m, c) {
+		lines = append(lines, span{Normal, c.Message})
 	}
 	if c := snapshot.BadCallback(m); c.Type != "" {
 		lines = append(lines, span{Warning, with("callback", c.Message)})
 	}
 	if counts := m.Status.Counts; counts.Selected > 1 {
-		lines = append(lines, span{Strong, fmt.Sprintf("%d of %d drained or handed back", counts.Drained+counts.Done, counts.Selected)})
+		lines = append(lines, span{Strong, fmt.Sprintf("%d of %d drained or handed back", snapshot.Drained(m), counts.Selected)})
 	}
 	return lines
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/utils/ptr"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
@@ -18,59 +18,21 @@ import (
 // stale stands for a status that is older than its spec.
 const stale = "Unknown"
 
-// Fleet writes one line for each cluster.
-func (t *Terminal) Fleet(clusters []snapshot.Cluster, withNamespace bool) {
-	from := 1
-	if withNamespace {
-		from = 0
-	}
-	rows := newTable([]any{"NAMESPACE", "CLUSTER", "ROLLOUTS", "MAINTENANCES", "QUEUED", "DRAINING", "BLOCKED", "DRAINED", "POLICIES"}[from:]...)
-	for _, c := range clusters {
-		phases, blocked := map[v1alpha1.NodePhase]int{}, 0
-		for i := range c.Drains {
-			phases[phaseOf(&c.Drains[i])]++
-			if snapshot.Condition(&c.Drains[i], v1alpha1.BlockedCondition).Status == metav1.ConditionTrue {
-				blocked++
-			}
-		}
-		var summary v1alpha1.ClusterMaintenanceStatus
-		if c.Summary != nil {
-			summary = c.Summary.Status
-		}
-		tone, state := rollouts(c)
-		if blocked > 0 {
-			tone = Bad
-		}
-		rows.add(tone, []any{c.Namespace, c.Name, state, len(summary.Active), phases[v1alpha1.NodePending],
-			phases[v1alpha1.NodeDraining], blocked, phases[v1alpha1.NodeDrained], text.List(summary.Policies, 3)}[from:]...)
-	}
-	t.table(rows)
-}
-
-// rollouts sums up in a word or two whether a cluster's upgrades and rollouts may go on.
-func rollouts(c snapshot.Cluster) (Tone, string) {
-	held := c.Condition(v1alpha1.RolloutHeldCondition)
-	switch {
-	case c.Summary == nil && !c.Wanted():
-		return Normal, "NotManaged"
-	case held.Type == "" || c.Silent != "":
-		return Bad, stale
-	case c.Condition(v1alpha1.ScaleBlockedCondition).Status == metav1.ConditionTrue:
-		return Bad, "Held (" + held.Reason + "), ScaleBlocked"
-	case held.Status == metav1.ConditionTrue:
-		return Warning, "Held (" + held.Reason + ")"
-	case held.Reason == v1alpha1.NotHeldReason:
-		return Normal, "Allowed"
-	default:
-		return Normal, "Allowed (" + held.Reason + ")"
-	}
-}
-
 func phaseOf(d *v1alpha1.NodeDrain) v1alpha1.NodePhase {
 	if d.Status.ObservedGeneration < d.Generation {
 		return stale
 	}
 	return d.Status.Phase
+}
+
+// Clusters writes each cluster in full, with an empty line between them.
+func (t *Terminal) Clusters(clusters []snapshot.Cluster, now time.Time) {
+	for i, c := range clusters {
+		if i > 0 {
+			t.spans()
+		}
+		t.Cluster(c, now)
+	}
 }
 
 // Cluster writes one cluster's holds, groups, maintenances and drains.
@@ -83,6 +45,10 @@ func (t *Terminal) Cluster(c snapshot.Cluster, now time.Time) {
 	tone, state := rollouts(c)
 	field(Normal, "Cluster", c.Namespace+"/"+c.Name)
 	field(tone, "Rollouts", with(state, c.Condition(v1alpha1.RolloutHeldCondition).Message))
+	field(Normal, "Version", version(c))
+	field(Normal, "Wave", wave(c))
+	field(Normal, "Progress", t.progress(c.Report().Rollout))
+	field(Normal, "Ends", ends(c, now))
 	field(Bad, "Warning", c.Silent)
 	field(Bad, "Warning", c.Unregistered().Message)
 	if observed := c.Condition(v1alpha1.ObservedCondition); observed.Status == metav1.ConditionFalse {
@@ -108,7 +74,8 @@ func (t *Terminal) Cluster(c snapshot.Cluster, now time.Time) {
 		field(Normal, "Other tools", strings.Join(c.Summary.Status.Sources, ", "))
 		t.section(groups(c.Summary.Status.Groups))
 	}
-	t.section(maintenances(c, now))
+	t.section(checks(c.Report().Checks))
+	t.section(t.maintenances(c, now))
 	t.section(drains(c.Drains))
 }
 
@@ -120,36 +87,67 @@ func groups(groups []v1alpha1.Group) *table {
 	return rows
 }
 
-func maintenances(c snapshot.Cluster, now time.Time) *table {
-	rows := newTable("MAINTENANCE", "PHASE", "NODES", "DRAINED", "DONE", "ACTIVE FOR", "REASON")
+func checks(checks []v1alpha1.CheckStatus) *table {
+	rows := newTable("CHECK", "POLICY", "LAST RESULT", "SINCE", "MESSAGE")
+	for _, c := range checks {
+		tone := map[v1alpha1.CheckResult]Tone{v1alpha1.CheckFailed: Bad, v1alpha1.CheckUnknown: Warning}[c.Result]
+		rows.add(tone, c.Name, c.Policy, c.Result, text.Time(c.Since.Time), c.Message)
+	}
+	return rows
+}
+
+// resultsFor is how long a maintenance that has ended is shown without -o wide.
+const resultsFor = 24 * time.Hour
+
+func (t *Terminal) maintenances(c snapshot.Cluster, now time.Time) *table {
+	rows := newTable("MAINTENANCE", "PHASE", "NODES", "DRAINED", "DONE", "SKIPPED", "WHEN", "REASON", "GIVEN UP", "MISSING", "DONE WHEN")
+	rows.wide = 3
 	for i := range c.Maintenances {
 		m := &c.Maintenances[i]
 		if m.Status.ObservedGeneration < m.Generation {
-			rows.add(Warning, m.Name, stale, "", "", "", "", m.Spec.Reason)
+			rows.add(Warning, m.Name, stale, "", "", "", "", "", m.Spec.Reason, "", "", "")
 			continue
 		}
-		if m.Status.Phase == v1alpha1.MaintenanceComplete {
-			continue
+		old := m.Status.Phase == v1alpha1.MaintenanceComplete
+		if m.Status.EndedAt != nil {
+			old = now.Sub(m.Status.EndedAt.Time) > resultsFor && (old || m.Status.Phase == v1alpha1.MaintenanceDone)
 		}
-		tone, phase, age := Normal, string(m.Status.Phase), ""
+		tone, phase, counts := Normal, string(m.Status.Phase), m.Status.Counts
 		for _, conditionType := range []string{v1alpha1.BlockedCondition, v1alpha1.OverdueCondition} {
 			if snapshot.Condition(m, conditionType).Status == metav1.ConditionTrue {
-				tone, phase = Bad, phase+", "+conditionType
+				tone, phase, old = Bad, phase+", "+conditionType, false
 			}
 		}
-		if m.Status.StartedAt != nil {
-			age = duration.HumanDuration(max(now.Sub(m.Status.StartedAt.Time), 0))
+		if !old || t.Wide {
+			rows.add(tone, m.Name, phase, counts.Selected, counts.Drained, counts.Done, counts.Skipped, timing(m, now), m.Spec.Reason,
+				counts.GaveUp, counts.Missing, cmp.Or(m.Spec.DoneWhen, v1alpha1.DoneWhenHandedBack))
 		}
-		rows.add(tone, m.Name, phase, m.Status.Counts.Selected, m.Status.Counts.Drained, m.Status.Counts.Done, age, m.Spec.Reason)
 	}
 	if c.Summary != nil {
 		for _, a := range c.Summary.Status.Active {
 			if a.Source != v1alpha1.OwnSource {
-				rows.add(Normal, strings.TrimSuffix(a.Source+"/"+a.Name, "/"), "Active", a.Nodes, "", "", "", a.Reason)
+				rows.add(Normal, strings.TrimSuffix(a.Source+"/"+a.Name, "/"), "Active", a.Nodes, "", "", "", "", a.Reason, "", "", "")
 			}
 		}
 	}
 	return rows
+}
+
+// timing says when a maintenance starts, started or ended.
+func timing(m *v1alpha1.NodeMaintenance, now time.Time) string {
+	var words string
+	switch start := cmp.Or(ptr.Deref(m.Status.Plan, v1alpha1.MaintenancePlan{}).StartsAt, m.Spec.Schedule.From); {
+	case m.Status.EndedAt != nil:
+		return "ended " + relative(m.Status.EndedAt.Time, now)
+	case snapshot.IsAnnounced(m) && start != nil:
+		words = fmt.Sprintf("starts %s (%s)", text.Time(start.Time), relative(start.Time, now))
+	case m.Status.StartedAt != nil:
+		words = "started " + relative(m.Status.StartedAt.Time, now)
+	}
+	if until := m.Spec.Schedule.Until; until != nil {
+		words = strings.TrimPrefix(words+", until "+text.Time(until.Time), ", ")
+	}
+	return words
 }
 
 func drains(drains []v1alpha1.NodeDrain) *table {
@@ -164,7 +162,10 @@ func drains(drains []v1alpha1.NodeDrain) *table {
 		switch {
 		case phaseOf(d) == stale:
 		case len(d.Status.Blockers) > 0:
-			tone, waiting = Bad, strings.TrimSpace(string(d.Status.Blockers[0].Cause)+" "+d.Status.Blockers[0].Pod)
+			waiting = strings.TrimSpace(string(d.Status.Blockers[0].Cause) + " " + d.Status.Blockers[0].Pod)
+			if snapshot.IsBlocked(d) {
+				tone = Bad
+			}
 		case d.Status.WaitingFor != nil:
 			waiting = d.Status.WaitingFor.Reason
 		}

@@ -29,10 +29,16 @@ const (
 
 // Terminal writes lines of plain text, in colour only where the writer is a terminal that wants it.
 type Terminal struct {
+	Layout
 	out   io.Writer
 	color bool
-	err   error
+	// bars is whether progress is drawn as well as counted.
+	bars bool
+	err  error
 }
+
+// Layout is how tables are written.
+type Layout struct{ Wide, NoHeaders bool }
 
 // NewTerminal returns a Terminal that writes to out.
 func NewTerminal(out io.Writer) *Terminal {
@@ -46,6 +52,9 @@ func (t *Terminal) Err() error { return t.err }
 func (t *Terminal) Linef(tone Tone, format string, args ...any) {
 	t.spans(span{tone, fmt.Sprintf(format, args...)})
 }
+
+// Prompt writes a question, and leaves the cursor after it.
+func (t *Terminal) Prompt(question string) { t.write(text.Plain(question) + " ") }
 
 // Suggest writes a command to run next, and what for.
 func (t *Terminal) Suggest(purpose, command string) {
@@ -77,7 +86,9 @@ func (t *Terminal) write(s string) {
 // table is rows under a header. Whole rows are coloured, after the layout, which counts every byte.
 type table struct {
 	tones []Tone
-	lines []string
+	rows  [][]string
+	// wide is how many of the last columns are left out without -o wide.
+	wide int
 }
 
 func newTable(header ...any) *table {
@@ -91,23 +102,36 @@ func (t *table) add(tone Tone, cells ...any) {
 	for i, cell := range cells {
 		words[i] = cmp.Or(text.Plain(fmt.Sprint(cell)), "-")
 	}
-	t.tones, t.lines = append(t.tones, tone), append(t.lines, strings.Join(words, "\t"))
+	t.tones, t.rows = append(t.tones, tone), append(t.rows, words)
 }
 
 func (t *Terminal) table(rows *table) {
+	var lines []string
+	var tones []Tone
+	for i, row := range rows.rows {
+		if !t.Wide {
+			row = row[:len(row)-rows.wide]
+		}
+		if i > 0 || !t.NoHeaders {
+			lines, tones = append(lines, strings.Join(row, "\t")), append(tones, rows.tones[i])
+		}
+	}
+	if len(lines) == 0 {
+		return
+	}
 	var laidOut strings.Builder
 	w := tabwriter.NewWriter(&laidOut, 0, 0, 3, ' ', 0)
 	// A strings.Builder does not fail.
-	_, _ = io.WriteString(w, strings.Join(rows.lines, "\n"))
+	_, _ = io.WriteString(w, strings.Join(lines, "\n"))
 	_ = w.Flush()
 	for i, line := range strings.Split(laidOut.String(), "\n") {
-		t.spans(span{rows.tones[i], line})
+		t.spans(span{tones[i], line})
 	}
 }
 
 // section writes a table after an empty line, unless it has no rows.
 func (t *Terminal) section(rows *table) {
-	if len(rows.lines) > 1 {
+	if len(rows.rows) > 1 {
 		t.spans()
 		t.table(rows)
 	}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -31,20 +33,43 @@ func everything(g Gomega, scenario []byte, color bool) string {
 	var out strings.Builder
 	t := &Terminal{out: &out, color: color}
 	out.WriteString("$ status -A\n")
-	t.Fleet(s.All(), true)
-	for _, target := range snapshot.Targets(s.All(), snapshot.KindCluster, snapshot.KindMaintenance, snapshot.KindMachine, snapshot.KindNode) {
+	t.Fleet(s.All(), true, now)
+	var history History
+	for _, c := range s.All() {
+		for _, entry := range c.Report().History {
+			history.Items = append(history.Items, HistoryItem{c.Namespace, c.Name, entry})
+		}
+	}
+	if len(history.Items) > 0 {
+		out.WriteString("\n$ history\n")
+		t.History(history, false, now)
+	}
+	for _, target := range snapshot.Targets(s.All(), snapshot.KindCluster, snapshot.KindMaintenance, snapshot.KindDeployment, snapshot.KindMachine, snapshot.KindNode) {
 		if target.Kind == snapshot.KindCluster {
 			out.WriteString("\n$ status " + target.Name + "\n")
 			t.Cluster(target.Cluster, now)
 		}
-		if m := target.Cluster.Maintenance(target.Name); m != nil && m.Spec.Stage == v1alpha1.StageIdle {
+		if m := target.Cluster.Maintenance(target.Name); m != nil && (m.Spec.Stage == v1alpha1.StageIdle || snapshot.IsAnnounced(m)) {
 			out.WriteString("\n$ plan\n")
-			t.Plan(m)
+			t.Plan(m, now)
+			t.Announced(target.Cluster, m, now)
 		}
 		out.WriteString("\n$ why " + target.String() + "\n")
-		t.Chain(why.Explain(target, hint.Commands{}, now))
+		t.Chain(why.Explain(target, wholeFleet(s.All()), hint.Commands{}, now))
 	}
 	return out.String()
+}
+
+type wholeFleet []snapshot.Cluster
+
+func (f wholeFleet) Summary(key client.ObjectKey) (*v1alpha1.ClusterMaintenance, error) {
+	c, err := f.Cluster(key)
+	return c.Summary, err
+}
+
+func (f wholeFleet) Cluster(key client.ObjectKey) (snapshot.Cluster, error) {
+	target, err := snapshot.Find(f, key.Name, snapshot.KindCluster)
+	return target.Cluster, err
 }
 
 func eachScenario(t *testing.T, test func(g Gomega, path string, scenario []byte)) {
@@ -142,4 +167,43 @@ func TestProgressShowsOnlyWhatIsNew(t *testing.T) {
 
 	m.Generation, m.Status.Nodes[1].Phase = 1, v1alpha1.NodeDrained
 	g.Expect(news()).To(BeEmpty(), "the status is behind")
+}
+
+func TestTemplatesPrintNoControlCharacter(t *testing.T) {
+	for _, format := range []Format{`jsonpath={.message}{"\t"}{"\n"}`, `go-template={{.message}}{{"\t\n"}}`} {
+		g := NewWithT(t)
+		var out strings.Builder
+		g.Expect(NewTerminal(&out).Encode(format, why.Step{Message: "a\x1b[2J\r"})).To(Succeed())
+		g.Expect(out.String()).To(Equal(`a\x1b[2J\r` + "\t\n"))
+	}
+}
+
+func TestScreen(t *testing.T) {
+	g := NewWithT(t)
+	var out strings.Builder
+	picture := func(names ...string) Picture {
+		return func(t *Terminal, now time.Time) error {
+			rows := newTable("NAME", "PROGRESS", "CLOCK")
+			for _, name := range names {
+				rows.add(Normal, name, t.progress(&v1alpha1.RolloutStatus{StartedAt: &metav1.Time{}, Total: 4, Replaced: 2}), now.Second())
+			}
+			t.table(rows)
+			return nil
+		}
+	}
+	screen, clock := NewTerminal(&out).Screen(""), now
+	show := func(warning string, names ...string) string {
+		out.Reset()
+		clock = clock.Add(time.Second)
+		g.Expect(screen.Show(picture(names...), warning, clock)).To(Succeed())
+		return out.String()
+	}
+	g.Expect(show("", "a", "b")).To(MatchRegexp(`^NAME.*\na +2/4 +1\nb +2/4 +1\n$`))
+	g.Expect(show("", "a", "b")).To(BeEmpty(), "only time has passed")
+	g.Expect(show("", "a", "much-longer")).To(MatchRegexp(`^much-longer +2/4 +3\n$`))
+
+	screen.height = func() int { return 5 }
+	g.Expect(show("", "a")).To(And(ContainSubstring("█████░░░░░ 2/4"), Not(MatchRegexp(`\x1b\[\d+A`))))
+	g.Expect(show("no answer", "a", "b", "c")).To(And(HavePrefix("\x1b[2A"), ContainSubstring("warning: no answer"), ContainSubstring("and 2 more lines")))
+	g.Expect(show("", "a")).To(HavePrefix("\x1b[4A"))
 }

@@ -14,6 +14,12 @@ import (
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
+// Resources by their full names, which no other tool's kind has.
+const (
+	clusters = "clusters.cluster.x-k8s.io"
+	policies = "maintenancepolicies.drydock.dev"
+)
+
 // blockingHook finds the hook in the message of TopologyReconciled, the only place where Cluster API
 // names it.
 var blockingHook = regexp.MustCompile(`hooks are blocking upgrade[^:]*: (\w+)(?:: (.*))?`)
@@ -23,13 +29,17 @@ func (e *explainer) cluster() Step {
 	held := e.c.Condition(v1alpha1.RolloutHeldCondition)
 	isHeld := held.Status == metav1.ConditionTrue
 	hook := blockingHook.FindStringSubmatch(snapshot.Condition(e.c, clusterv1.ClusterTopologyReconciledCondition).Message)
-	leaving := e.leavingMachines()
+	leaving, rollout := e.leavingMachines(), e.c.Report().Rollout
 
 	switch {
 	case hook != nil:
 		step.Message = fmt.Sprintf("the upgrade to %s waits at %s", e.c.Spec.Topology.Version, hook[1])
 	case len(leaving) > 0:
 		step.Message = fmt.Sprintf("waits for %s to leave", text.Count(len(leaving), "Machine"))
+	case rollout != nil && rollout.StartedAt != nil:
+		step.Message = fmt.Sprintf("its rollout has replaced %d of %s", rollout.Replaced, text.Count(rollout.Total, "Machine"))
+	case rollout != nil:
+		step.Message = "its rollout has not begun"
 	case isHeld:
 		step.Message = "no upgrade or rollout is waiting, but one would be held"
 	case e.c.Summary == nil && e.c.Wanted():
@@ -46,9 +56,7 @@ func (e *explainer) cluster() Step {
 
 	switch {
 	case isHeld:
-		holds := e.holds("")
-		step.Causes = []Step{e.held(held, holds)}
-		step.Causes[0].Fixes = append(step.Causes[0].Fixes, e.overrideCluster(holds))
+		step.Causes = []Step{e.heldCluster(held)}
 	case hook != nil && (held.Type == "" || e.c.Silent != ""):
 		step.Causes = []Step{{Message: with("drydock has no current report, and the hook's last answer was", hook[2])}}
 	case hook != nil:
@@ -82,12 +90,12 @@ func (e *explainer) leavingMachines() []*clusterv1.Machine {
 	return append(blocked, others...)
 }
 
-// untoldMaintenances returns the active NodeMaintenances that are no cause of anything above, but may wait themselves.
+// untoldMaintenances returns the active and announced NodeMaintenances that are no cause of anything above, but may wait themselves.
 func (e *explainer) untoldMaintenances() []*v1alpha1.NodeMaintenance {
 	var untold []*v1alpha1.NodeMaintenance
-	for _, m := range e.c.Active() {
+	for _, m := range e.c.Open() {
 		holds := slices.ContainsFunc(e.holds(""), func(h v1alpha1.Hold) bool { return h.Source == v1alpha1.OwnSource && h.Name == m.Name })
-		if !holds && !e.told.Has("maintenance/"+m.Name) {
+		if !holds && !e.told.Has(e.topic("maintenance/"+m.Name)) {
 			untold = append(untold, &m)
 		}
 	}
@@ -106,7 +114,10 @@ func (e *explainer) caveats() []Step {
 	case annotated || ptr.Deref(e.c.Spec.Paused, false):
 		steps = append(steps, Step{
 			Kind: "Cluster", Name: e.c.Name, Reason: v1alpha1.PausedReason, Message: "paused, so drydock and Cluster API leave it alone",
-			Fixes: []Fix{{Description: "unset its spec.paused and its annotation " + clusterv1.PausedAnnotation}},
+			Fixes: []Fix{{
+				Description: "to resume it, once clusterctl move or whoever paused it is through",
+				Command:     e.commands.Patch(clusters, e.c.Name, `{"metadata":{"annotations":{"`+clusterv1.PausedAnnotation+`":null}},"spec":{"paused":false}}`),
+			}},
 		})
 	case observed.Status == metav1.ConditionFalse:
 		steps = append(steps, Step{Kind: "Cluster", Name: e.c.Name, Reason: observed.Reason, Message: with("not observed", observed.Message)})

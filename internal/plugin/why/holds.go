@@ -22,10 +22,28 @@ func (e *explainer) holds(machine string) []v1alpha1.Hold {
 	return slices.DeleteFunc(slices.Clone(e.c.Summary.Status.Holds), func(h v1alpha1.Hold) bool { return h.Machine != machine })
 }
 
+// heldCluster is held for the whole cluster, with its override where there is something to wait out.
+func (e *explainer) heldCluster(held metav1.Condition) Step {
+	holds := e.holds("")
+	step := e.held(held, holds)
+	passesSoon := onlyProgress(holds) && !slices.ContainsFunc(holds, func(h v1alpha1.Hold) bool { return h.Reason == v1alpha1.SoakingReason })
+	if !e.awaited && !passesSoon {
+		step.Fixes = append(step.Fixes, e.overrideCluster(holds))
+	}
+	return step
+}
+
+func onlyProgress(holds []v1alpha1.Hold) bool {
+	return len(holds) > 0 && !slices.ContainsFunc(holds, func(h v1alpha1.Hold) bool { return !v1alpha1.IsProgress(h.Reason) })
+}
+
 // held explains a true RolloutHeld. Its message names the causes in one line; here each of holds is a step
 // with its own way out.
 func (e *explainer) held(held metav1.Condition, holds []v1alpha1.Hold) Step {
 	step := Step{Reason: held.Reason, Message: "drydock holds upgrades and rollouts"}
+	if onlyProgress(holds) {
+		step.Message = "drydock proves each step before the next, and goes on by itself"
+	}
 	if e.c.Silent != "" {
 		step.Message = "drydock held upgrades and rollouts when it last reported"
 	}
@@ -68,14 +86,25 @@ func (e *explainer) hold(h v1alpha1.Hold) Step {
 	}
 	step := Step{Reason: h.Reason, Message: h.Message}
 	switch {
+	case h.Reason == v1alpha1.CheckFailedReason || h.Reason == v1alpha1.CheckUnknownReason:
+		return e.heldByCheck(h)
+	case h.Reason == v1alpha1.StepRunningReason:
+		step.Causes = e.runningStep()
+	case h.Reason == v1alpha1.WaitingForWaveReason || h.Reason == v1alpha1.MaxClustersReason:
+		step.Causes = e.awaitedClusters(h)
+		if h.Until != nil {
+			step.Fixes = []Fix{e.waitUntil("the soak ends", h.Until)}
+		}
+	case h.Until != nil && h.Reason == v1alpha1.SoakingReason:
+		step.Fixes = []Fix{e.waitUntil("the soak ends", h.Until)}
 	case h.Until != nil && h.Reason == v1alpha1.OutsideWindowReason:
 		step.Fixes = []Fix{e.waitUntil("the next window opens", h.Until)}
 	case h.Until != nil:
 		step.Fixes = []Fix{e.waitUntil("it ends", h.Until)}
 	case h.Reason == v1alpha1.MaintenanceReason && h.Source != v1alpha1.OwnSource:
-		step.Fixes = foreignFixes(h)
+		step.Fixes = e.foreignFixes(h)
 	case h.Reason == v1alpha1.InvalidPolicyReason:
-		step.Fixes = []Fix{{Description: "correct that field"}}
+		step.Fixes = []Fix{{Description: "correct that field", Command: e.editPolicy(h.Name)}}
 	case h.Reason == v1alpha1.ManualReason:
 		step.Fixes = []Fix{{Description: "to lift it", Command: e.commands.Drydock("release", e.c.Name)}}
 	}
@@ -83,7 +112,7 @@ func (e *explainer) hold(h v1alpha1.Hold) Step {
 }
 
 // foreignFixes are the ways out of another tool's maintenance.
-func foreignFixes(h v1alpha1.Hold) []Fix {
+func (e *explainer) foreignFixes(h v1alpha1.Hold) []Fix {
 	safe := Fix{Description: "when the work is finished, end it in the workload cluster"}
 	if h.Name == "" {
 		safe.Description = "make that API readable in the workload cluster"
@@ -92,8 +121,11 @@ func foreignFixes(h v1alpha1.Hold) []Fix {
 		return []Fix{safe}
 	}
 	return []Fix{safe, {
-		Description: fmt.Sprintf("list %s in every policy's ignoredSources", h.Source),
-		Cost:        "no maintenance of that tool holds an upgrade or rollout any more",
+		Description: fmt.Sprintf("to list %s in every policy's ignoredSources", h.Source),
+		Command: e.patchPolicies(func(rules v1alpha1.MaintenanceRules) (v1alpha1.MaintenanceRules, bool) {
+			return v1alpha1.MaintenanceRules{IgnoredSources: append(slices.Clone(rules.IgnoredSources), h.Source)}, !slices.Contains(rules.IgnoredSources, h.Source)
+		}),
+		Cost: "no maintenance of that tool holds an upgrade or rollout any more",
 	}}
 }
 

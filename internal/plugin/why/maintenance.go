@@ -19,40 +19,80 @@ func (e *explainer) maintenance(m *v1alpha1.NodeMaintenance) Step {
 		step.Message = "as above"
 		return step
 	}
-	if m.IsActive() {
-		step.Fixes = []Fix{e.cancel(m)}
+	if m.IsActive() && !snapshot.HasEnded(m) {
+		step.Fixes = []Fix{e.end(m)}
 	}
 	switch {
 	case m.Status.ObservedGeneration < m.Generation:
 		step.Message = notSeen
 		return step
+	case snapshot.HasEnded(m):
+		step.Message = fmt.Sprintf("%s; ended at %s with %s", m.Status.Phase, text.Time(m.Status.EndedAt.Time), snapshot.Result(m))
+	case snapshot.IsAnnounced(m):
+		step.Message = fmt.Sprintf("%s for %s, and holds nothing until then", m.Status.Phase, text.Count(m.Status.Counts.Selected, "node"))
+		step.Fixes = e.announced(m)
 	case !m.IsActive():
 		step.Message = fmt.Sprintf("%s, so it holds nothing", m.Status.Phase)
 	case m.Spec.Stage == v1alpha1.StageCordon:
 		step.Message = fmt.Sprintf("%s, %d of %s cordoned", m.Status.Phase, m.Status.Counts.Cordoned, text.Count(m.Status.Counts.Selected, "node"))
 	default:
-		step.Message = fmt.Sprintf("%s, %d of %s drained", m.Status.Phase, m.Status.Counts.Drained, text.Count(m.Status.Counts.Selected, "node"))
+		step.Message = fmt.Sprintf("%s, %s", m.Status.Phase, snapshot.Result(m))
 		if m.Status.Counts.Done > 0 {
-			step.Message += fmt.Sprintf(" and %d handed back", m.Status.Counts.Done)
+			step.Message += fmt.Sprintf(", %d handed back", m.Status.Counts.Done)
 		}
 	}
 	if m.Spec.Reason != "" {
 		step.Message += fmt.Sprintf(" (%s)", m.Spec.Reason)
 	}
 	lost := slices.DeleteFunc(slices.Clone(m.Status.Nodes), func(n v1alpha1.MaintenanceNode) bool {
-		return n.Phase != v1alpha1.NodeGaveUp && n.Phase != v1alpha1.NodeMissing
+		return n.Phase != v1alpha1.NodeGaveUp && n.Phase != v1alpha1.NodeMissing && n.Phase != v1alpha1.NodeSkipped
 	})
-	step.Causes = slices.Concat(troubles(m), e.nodesOf(m), limit(lost, "nodes that were given up or are missing", func(n v1alpha1.MaintenanceNode) Step {
-		return Step{Kind: "Node", Name: n.Name, Reason: string(n.Phase), Message: with(string(n.Phase), n.Message)}
+	step.Causes = slices.Concat(troubles(m), e.foreseen(m), e.nodesOf(m), limit(lost, "nodes that were not drained", func(n v1alpha1.MaintenanceNode) Step {
+		step := Step{Kind: "Node", Name: n.Name, Reason: string(n.Phase), Message: with(string(n.Phase), n.Message)}
+		if snapshot.CanPutBack(m, n.Name) {
+			step.Fixes = []Fix{{Description: "to put it back in the queue", Command: e.commands.Drydock("done", n.Name, "--undo", "--cluster", e.c.Name, "--maintenance", m.Name)}}
+		}
+		return step
 	}))
 	return step
 }
 
-// cancel is the way to end a maintenance. It is safe once all of its nodes have been handed back.
-func (e *explainer) cancel(m *v1alpha1.NodeMaintenance) Fix {
-	command := e.commands.Drydock("cancel", m.Name)
-	if m.Status.ObservedGeneration >= m.Generation && m.Status.Counts.Done > 0 && m.Status.Counts.Done == m.Status.Counts.Selected {
-		return Fix{Description: "to end it, now that every node has been handed back", Command: command}
+// announced returns the ways on from a maintenance that waits for its time.
+func (e *explainer) announced(m *v1alpha1.NodeMaintenance) []Fix {
+	var fixes []Fix
+	if plan := m.Status.Plan; plan != nil && plan.StartsAt != nil {
+		fixes = append(fixes, e.waitUntil("it starts by itself", plan.StartsAt))
+	}
+	return append(fixes,
+		Fix{Description: "to see what it will do", Command: e.commands.Drydock("plan", "--name", m.Name)},
+		Fix{Description: "to call it off", Command: e.commands.Drydock("cancel", m.Name)})
+}
+
+// foreseen explains what would hold or block an announced maintenance, while there is time to clear it.
+func (e *explainer) foreseen(m *v1alpha1.NodeMaintenance) []Step {
+	if !snapshot.IsAnnounced(m) {
+		return nil
+	}
+	var steps []Step
+	if m.Status.Plan != nil {
+		holds := slices.DeleteFunc(slices.Clone(m.Status.Plan.Holds), func(h v1alpha1.Hold) bool { return h.Reason == v1alpha1.ScheduledReason })
+		steps = limit(holds, "holds", e.hold)
+	}
+	blocked := slices.DeleteFunc(slices.Clone(m.Status.Nodes), func(n v1alpha1.MaintenanceNode) bool { return len(n.Blockers) == 0 })
+	return append(steps, limit(blocked, "nodes that would be blocked", func(n v1alpha1.MaintenanceNode) Step {
+		future := &v1alpha1.NodeDrain{Spec: v1alpha1.NodeDrainSpec{Requests: []v1alpha1.DrainRequest{{Kind: v1alpha1.RequestNodeMaintenance, Name: m.Name}}}}
+		return Step{Kind: "Node", Name: n.Name, Message: "would be blocked", Causes: limit(n.Blockers, "blockers", func(b v1alpha1.Blocker) Step { return e.blocker(future, b) })}
+	})...)
+}
+
+// end is the way to end a maintenance. It is safe once all of its nodes have been handed back.
+func (e *explainer) end(m *v1alpha1.NodeMaintenance) Fix {
+	command, counts := e.commands.Drydock("cancel", m.Name), m.Status.Counts
+	if m.Status.ObservedGeneration >= m.Generation && m.Status.StartedAt != nil && snapshot.Unfinished(m) == 0 {
+		command = e.commands.Drydock("complete", m.Name)
+		if back := counts.Done + counts.Skipped; back > 0 && back == counts.Selected {
+			return Fix{Description: "to end it, now that every node has been handed back", Command: command}
+		}
 	}
 	return Fix{
 		Description: "to end it and give its nodes back", Command: command,
@@ -67,6 +107,9 @@ func troubles(m *v1alpha1.NodeMaintenance) []Step {
 		if c.Type != "" {
 			steps = append(steps, Step{Reason: c.Reason, Message: c.Message})
 		}
+	}
+	if c := snapshot.Condition(m, v1alpha1.BlockedCondition); c.Reason == v1alpha1.MissedReason || c.Reason == v1alpha1.TooManyRequestsReason {
+		steps = append(steps, Step{Reason: c.Reason, Message: c.Message})
 	}
 	if c := snapshot.Condition(m, v1alpha1.OverdueCondition); c.Status == metav1.ConditionTrue {
 		steps = append(steps, Step{Reason: c.Reason, Message: with("overdue", c.Message)})

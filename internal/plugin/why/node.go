@@ -1,10 +1,12 @@
 package why
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -58,7 +60,7 @@ func (e *explainer) node(d *v1alpha1.NodeDrain) Step {
 	}
 	if wait := d.Status.WaitingFor; wait != nil {
 		step.Reason, step.Message = wait.Reason, with(step.Message+", waits for "+wait.Reason, wait.Message)
-		step.Causes = limit(wait.SlotHolders, "nodes that hold the slots", e.slotHolder)
+		step.Causes, step.Fixes = e.behindWait(d, wait)
 	} else if pods := d.Status.Pods; pods != nil && pods.Remaining > 0 {
 		step.Message += fmt.Sprintf(", %s left", text.Count(pods.Remaining, "pod"))
 	}
@@ -69,13 +71,86 @@ func (e *explainer) node(d *v1alpha1.NodeDrain) Step {
 			description += ", and its deleted Machine may go"
 		}
 		for _, name := range snapshot.Claims(d) {
-			step.Fixes = append(step.Fixes, Fix{
-				Description: description,
-				Command:     e.commands.Drydock("done", d.Spec.NodeName, "--cluster", e.c.Name, "--maintenance", name),
-			})
+			step.Fixes = append(step.Fixes, e.waysBack(d, name, description)...)
 		}
 	}
 	return step
+}
+
+// behindWait returns what is behind a node's wait for its turn, and the ways past it.
+func (e *explainer) behindWait(d *v1alpha1.NodeDrain, wait *v1alpha1.Wait) (causes []Step, fixes []Fix) {
+	causes = limit(wait.SlotHolders, "nodes that hold the slots", e.slotHolder)
+	switch wait.Reason {
+	case v1alpha1.CheckFailedReason, v1alpha1.CheckUnknownReason:
+		return slices.Concat(causes, e.failingChecks(), e.knots(d)), e.overrideMaintenances(d, "its nodes are drained although a check does not pass")
+	case v1alpha1.StepRunningReason:
+		return append(causes, e.runningStep()...), nil
+	case v1alpha1.SoakingReason:
+		return causes, append(e.waitOut(wait.Reason, "the soak ends"), e.overrideMaintenances(d, "its nodes are drained without checks or soak")...)
+	case v1alpha1.FreezeReason:
+		return causes, append(e.waitOut(wait.Reason, "it ends"), e.overrideMaintenances(d, "its nodes are drained during the freeze")...)
+	case v1alpha1.OutsideWindowReason:
+		return causes, append(e.waitOut(wait.Reason, "the next window opens"), e.overrideMaintenances(d, "its nodes are drained outside the windows")...)
+	case v1alpha1.WaitingForReplacementReason:
+		for _, name := range snapshot.Claims(d) {
+			fixes = append(fixes, Fix{
+				Description: "if no host is left for the new Machine, to drain this node first",
+				Command:     e.commands.Patch(v1alpha1.OwnSource, name, `{"spec":{"replacement":"After"}}`),
+				Cost:        "the cluster lacks a node until the new one is there",
+			})
+		}
+		return append(causes, limit(e.comingMachines(), "new Machines", e.machine)...), fixes
+	case v1alpha1.MaxDomainsReason:
+		return causes, []Fix{{Description: "wait: its turn comes when the work in the other domains is finished"}}
+	case v1alpha1.DoNotDisruptReason:
+		return append(causes, limit(d.Status.DoNotDisrupt.Pods, "pods", func(pod string) Step {
+			return Step{Kind: "Pod", Name: pod, Reason: wait.Reason, Message: "has the annotation " + v1alpha1.DoNotDisruptAnnotation}
+		})...), append([]Fix{{Description: "wait: the node goes when the pods end or drop the annotation, and after maxDelay at the latest"}}, e.setOption(d, noDelay)...)
+	}
+	return causes, nil
+}
+
+// waitOut says when the cluster's holds of one reason end, if drydock knows.
+func (e *explainer) waitOut(reason, what string) []Fix {
+	var last *metav1.Time
+	for _, h := range e.holds("") {
+		if h.Reason == reason && h.Until != nil && (last == nil || last.Before(h.Until)) {
+			last = h.Until
+		}
+	}
+	if last == nil {
+		return nil
+	}
+	return []Fix{e.waitUntil(what, last)}
+}
+
+func (e *explainer) overrideMaintenances(d *v1alpha1.NodeDrain, cost string) []Fix {
+	var fixes []Fix
+	for _, name := range snapshot.Claims(d) {
+		fixes = append(fixes, Fix{
+			Description: "to go on in spite of that", Command: e.commands.Drydock("override", "maintenance/"+name, "--for", overrideLength),
+			Cost: "for " + overrideLength + ", " + cost,
+		})
+	}
+	return fixes
+}
+
+// waysBack says what ends one maintenance of a node that is out.
+func (e *explainer) waysBack(d *v1alpha1.NodeDrain, maintenance, description string) []Fix {
+	if m := e.c.Maintenance(maintenance); m != nil {
+		switch m.Spec.DoneWhen {
+		case v1alpha1.DoneWhenRebooted:
+			return []Fix{{Description: "reboot it: it comes back by itself once it is Ready"}, e.handBack(d, maintenance, "to hand it back without a reboot")}
+		case v1alpha1.DoneWhenReplaced:
+			return []Fix{{Description: "wait: its Machine is being replaced"}}
+		default:
+		}
+	}
+	return []Fix{e.handBack(d, maintenance, description)}
+}
+
+func (e *explainer) handBack(d *v1alpha1.NodeDrain, maintenance, description string) Fix {
+	return Fix{Description: description, Command: e.commands.Drydock("done", d.Spec.NodeName, "--cluster", e.c.Name, "--maintenance", maintenance)}
 }
 
 // awaitsHandBack reports whether a node is as far out of service as it was asked to be.
@@ -89,7 +164,16 @@ func (e *explainer) slotHolder(holder string) Step {
 	if d := e.c.Drain(name); d != nil && (d.Spec.Action != v1alpha1.ActionWait || d.Spec.ReturningSince != nil) {
 		return e.node(d)
 	}
-	return Step{Message: "a slot is held by " + holder}
+	if holder != name {
+		return Step{Message: "a slot is held by " + holder}
+	}
+	state := "is out of service, though not for drydock: it is cordoned, not Ready, or under another tool's maintenance"
+	if m := e.c.MachineOf(name); m != nil {
+		if c := snapshot.Condition(m, v1alpha1.CAPINodeOperationalCondition); c.Status == metav1.ConditionFalse {
+			state = "is not operational: " + cmp.Or(c.Message, c.Reason)
+		}
+	}
+	return Step{Kind: "Node", Name: name, Message: "holds a slot, because it " + state}
 }
 
 func (e *explainer) blocker(d *v1alpha1.NodeDrain, b v1alpha1.Blocker) Step {
@@ -100,15 +184,15 @@ func (e *explainer) blocker(d *v1alpha1.NodeDrain, b v1alpha1.Blocker) Step {
 	if b.Deadline != nil {
 		step.Fixes = append(step.Fixes, Fix{Description: "wait: it clears by " + text.Time(b.Deadline.Time)})
 	}
+	if b.WaitUntil != nil {
+		step.Fixes = append(step.Fixes, Fix{Description: "wait: an operator has until " + text.Time(b.WaitUntil.Time) + " to move the pod"})
+	}
 	if b.Remedy != "" {
 		step.Fixes = append(step.Fixes, Fix{Description: b.Remedy})
 	}
-	if snapshot.Forceable(b) {
-		step.Fixes = append(step.Fixes, Fix{
-			Description: "to delete this one pod anyway",
-			Command:     e.commands.Drydock("force", b.Pod, "--node", d.Spec.NodeName, "--cluster", e.c.Name),
-			Cost:        "it goes past its PodDisruptionBudget and every check on evictions, so its application may go down",
-		})
+	if o, ok := optionFor(b); ok {
+		step.Fixes = append(step.Fixes, e.setOption(d, o)...)
 	}
+	step.Fixes = append(step.Fixes, force(e.commands, d, b)...)
 	return step
 }

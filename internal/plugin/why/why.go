@@ -39,8 +39,9 @@ type Fix struct {
 const maxSiblings = 5
 
 // Explain returns the chain for a target.
-func Explain(target snapshot.Target, commands hint.Commands, now time.Time) Step {
-	e := &explainer{c: target.Cluster, commands: commands.In(target.Cluster.Namespace), now: now, told: sets.New[string]()}
+func Explain(target snapshot.Target, fleet Fleet, commands hint.Commands, now time.Time) Step {
+	e := &explainer{c: target.Cluster, fleet: fleet, commands: commands.In(target.Cluster.Namespace), now: now, told: sets.New[string]()}
+	e.first("cluster")
 	var step Step
 	switch target.Kind {
 	case snapshot.KindCluster:
@@ -51,6 +52,8 @@ func Explain(target snapshot.Target, commands hint.Commands, now time.Time) Step
 		step = e.machine(e.c.Machine(target.Name))
 	case snapshot.KindNode:
 		step = e.nodeOrItsMachine(target.Name)
+	case snapshot.KindDeployment, snapshot.KindSet, snapshot.KindPool:
+		step = e.group(target.Object)
 	}
 	step.Causes = append(e.caveats(), step.Causes...)
 	return step
@@ -61,14 +64,19 @@ type explainer struct {
 	commands hint.Commands
 	now      time.Time
 	told     sets.Set[string]
+	fleet    Fleet
+	// awaited is whether c is another cluster, which the one that was asked about waits for.
+	awaited bool
 }
 
 // first reports whether a topic comes up for the first time. Several chains can lead to one node, and
 // a maintenance can wait for itself.
 func (e *explainer) first(topic string) bool {
-	defer e.told.Insert(topic)
-	return !e.told.Has(topic)
+	defer e.told.Insert(e.topic(topic))
+	return !e.told.Has(e.topic(topic))
 }
+
+func (e *explainer) topic(name string) string { return e.c.Namespace + "/" + e.c.Name + " " + name }
 
 // limit explains the first few items, and counts the rest.
 func limit[T any](items []T, noun string, explain func(T) Step) []Step {

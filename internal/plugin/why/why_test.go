@@ -50,6 +50,32 @@ func reporting(holds ...v1alpha1.Hold) edit {
 
 func noMaintenance(c *snapshot.Cluster) { c.Maintenances, c.Drains = nil, nil }
 
+func blocked(c *snapshot.Cluster) {
+	c.Drains[0].Status.Conditions = []metav1.Condition{{Type: v1alpha1.BlockedCondition, Status: metav1.ConditionTrue}}
+}
+
+func blockedBy(blockers ...v1alpha1.Blocker) edit {
+	return func(c *snapshot.Cluster) {
+		c.Drains[0].Status = v1alpha1.NodeDrainStatus{Phase: v1alpha1.NodeDraining, Blockers: blockers}
+	}
+}
+
+// waiting adds node b to the maintenance.
+func waiting(reason string, slotHolders ...string) edit {
+	return func(c *snapshot.Cluster) {
+		b := c.Drains[0].DeepCopy()
+		b.Spec.NodeName, b.Spec.Action = "b", v1alpha1.ActionWait
+		b.Status = v1alpha1.NodeDrainStatus{Phase: v1alpha1.NodePending, WaitingFor: &v1alpha1.Wait{Reason: reason, SlotHolders: slotHolders}}
+		c.Drains = append(c.Drains, *b)
+	}
+}
+
+func failingCheck(c *snapshot.Cluster) {
+	c.Summary.Status.Checks = []v1alpha1.CheckStatus{
+		{Name: "fine", Policy: "all", Result: v1alpha1.CheckPassed}, {Name: "etcd", Policy: "all", Result: v1alpha1.CheckFailed, Message: "not true of StatefulSet db/etcd"},
+	}
+}
+
 func overridden(c *snapshot.Cluster) {
 	c.Status.Conditions = nil
 	c.Summary.Status.Conditions = []metav1.Condition{{Type: v1alpha1.RolloutHeldCondition, Status: metav1.ConditionFalse, Reason: v1alpha1.OverriddenReason}}
@@ -74,7 +100,7 @@ func explain(g Gomega, target string, edits ...edit) (said string, ways []string
 	g.Expect(err).NotTo(HaveOccurred())
 	var walk func(Step)
 	walk = func(step Step) {
-		said += step.Message + "\n"
+		said += step.Kind + " " + step.Name + ": " + step.Message + "\n"
 		for _, cause := range step.Causes {
 			walk(cause)
 		}
@@ -89,7 +115,7 @@ func explain(g Gomega, target string, edits ...edit) (said string, ways []string
 			ways = append(ways, way)
 		}
 	}
-	walk(Explain(found, hint.Commands{}, now))
+	walk(Explain(found, nil, hint.Commands{}, now))
 	return said, ways
 }
 
@@ -100,18 +126,23 @@ func TestExplain(t *testing.T) {
 		overrideCluster = "!override cluster/prod --for 2h"
 		overrideMachine = "!override machine/m --for 2h"
 		medik8s         = "nodemaintenances.nodemaintenance.medik8s.io"
-		ignore          = "!list " + medik8s + " in every policy's ignoredSources"
+		ignore          = "!to list " + medik8s + " in every policy's ignoredSources"
+		soakEnds        = "wait: the soak ends at 2027-03-01T13:00:00Z"
 		freezeEnds      = "wait: it ends at 2027-03-01T13:00:00Z"
 	)
 	var (
 		own     = v1alpha1.Hold{Reason: v1alpha1.MaintenanceReason, Source: v1alpha1.OwnSource, Name: "disks", Message: "disks is active"}
 		foreign = v1alpha1.Hold{Reason: v1alpha1.MaintenanceReason, Source: medik8s, Name: "disks", Message: "theirs is active"}
 		freeze  = v1alpha1.Hold{Reason: v1alpha1.FreezeReason, Name: "disks", Message: "frozen", Until: &metav1.Time{Time: now.Add(time.Hour)}}
+		soaking = v1alpha1.Hold{Reason: v1alpha1.SoakingReason, Until: freeze.Until}
 		manual  = v1alpha1.Hold{Reason: v1alpha1.ManualReason, Message: "incident"}
 	)
 	keeping := func(h v1alpha1.Hold, stalls string) v1alpha1.Hold {
 		h.Machine, h.Stalls = "m", stalls
 		return h
+	}
+	set := func(option string) string {
+		return `kubectl patch nodemaintenances.drydock.dev disks --type=merge -p '{"spec":{"drain":{` + option + `}}}'`
 	}
 	opening := func(after time.Duration) edit {
 		return func(c *snapshot.Cluster) { c.Summary.Status.NextOpening = &metav1.Time{Time: now.Add(after)} }
@@ -129,8 +160,9 @@ func TestExplain(t *testing.T) {
 			says: []string{"waits at BeforeClusterUpgrade", "may destroy its Machine", "cannot be taken back", "out for maintenance still stays"},
 		},
 		"every node has been handed back": {
-			target: "prod", ways: []string{"cancel disks", overrideCluster},
+			target: "prod", ways: []string{"complete disks", overrideCluster},
 			edits: []edit{func(c *snapshot.Cluster) {
+				c.Maintenances[0].Status.StartedAt = &metav1.Time{Time: now}
 				c.Drains, c.Maintenances[0].Status.Counts = nil, v1alpha1.NodeCounts{Selected: 1, Done: 1}
 			}},
 		},
@@ -140,7 +172,60 @@ func TestExplain(t *testing.T) {
 				c.Drains[0].Status = v1alpha1.NodeDrainStatus{Phase: v1alpha1.NodeDraining, Blockers: []v1alpha1.Blocker{
 					{Pod: "shop/db-0", Cause: v1alpha1.BlockerBudgetNeverAllows, Remedy: "relax it"},
 				}}
+			}, blocked},
+		},
+		"the same, while an operator may still move the pod": {
+			target: "node/a", ways: []string{"relax it"}, edits: []edit{blockedBy(v1alpha1.Blocker{Pod: "shop/db-0", Cause: v1alpha1.BlockerBudgetNeverAllows, Remedy: "relax it"})},
+		},
+		"an operator's pod, in a drain that another pod blocks": {
+			target: "node/a", ways: []string{"wait: an operator has until 2027-03-01T12:00:00Z to move the pod"},
+			edits: []edit{blockedBy(v1alpha1.Blocker{Pod: "shop/db-0", Cause: v1alpha1.BlockerWaitingForOperator, WaitUntil: &metav1.Time{Time: now}}), blocked},
+		},
+		"pods that a drain option lets go": {
+			target: "node/a",
+			edits: []edit{blockedBy(v1alpha1.Blocker{Cause: v1alpha1.BlockerBudgetNeverAllows, Surgeable: true}, v1alpha1.Blocker{Cause: v1alpha1.BlockerBarePod},
+				v1alpha1.Blocker{Cause: v1alpha1.BlockerEmptyDirData}, v1alpha1.Blocker{Cause: v1alpha1.BlockerJobRunning})},
+			ways: []string{set(`"singleReplicas":"Surge"`), "!" + set(`"barePods":"Evict"`), "!" + set(`"emptyDirData":"Evict"`), "!" + set(`"jobs":"Evict"`)},
+		},
+		"the same, for a deleted Machine": {
+			target: "node/a", says: []string{"changes for all its clusters"},
+			edits: []edit{blockedBy(v1alpha1.Blocker{Cause: v1alpha1.BlockerBarePod}), func(c *snapshot.Cluster) {
+				c.Drains[0].Spec.Requests = []v1alpha1.DrainRequest{{Kind: v1alpha1.RequestMachine, Name: "m"}}
+				c.Policies = []v1alpha1.MaintenancePolicy{{ObjectMeta: metav1.ObjectMeta{Name: "lax"}}, {ObjectMeta: metav1.ObjectMeta{Name: "strict"}}}
+				c.Policies[1].Spec.Drain.BarePods = v1alpha1.LossBlock
 			}},
+			ways: []string{`!kubectl patch maintenancepolicies.drydock.dev strict --type=merge -p '{"spec":{"drain":{"barePods":"Evict"}}}'`},
+		},
+		"a node that someone else has cordoned": {
+			target: "node/b", edits: []edit{waiting(v1alpha1.MaxUnavailableReason, "other", "1 node missing from MachineDeployment x")},
+			says: []string{"Node other: holds a slot, because it is out of service", "a slot is held by 1 node missing"},
+		},
+		"a check that fails while a node is out for the same maintenance": {
+			target: "node/b", edits: []edit{waiting(v1alpha1.CheckFailedReason), failingCheck},
+			ways: []string{"check prod", done, "!override maintenance/disks --for 2h"},
+			says: []string{"Check etcd: has failed since", "StatefulSet db/etcd", "Node a: is out for this very maintenance"}, omits: []string{"Check fine"},
+		},
+		"a pod that says not now": {
+			target: "node/b", says: []string{"Pod ml/train: has the annotation"},
+			edits: []edit{waiting(v1alpha1.DoNotDisruptReason), func(c *snapshot.Cluster) { c.Drains[1].Status.DoNotDisrupt.Pods = []string{"ml/train"} }},
+			ways:  []string{"wait: the node goes when the pods end or drop the annotation, and after maxDelay at the latest", "!" + set(`"maxDelay":"0s"`)},
+		},
+		"another zone goes first": {
+			target: "node/b", edits: []edit{waiting(v1alpha1.MaxDomainsReason, "a")}, ways: []string{done, "wait: its turn comes when the work in the other domains is finished"},
+		},
+		"a maintenance that soaks": {
+			target: "node/b", edits: []edit{waiting(v1alpha1.SoakingReason), reporting(soaking)}, ways: []string{soakEnds, "!override maintenance/disks --for 2h"},
+		},
+		"a rollout that soaks": {
+			target: "prod", edits: []edit{noMaintenance, reporting(soaking)}, ways: []string{soakEnds, overrideCluster}, says: []string{"goes on by itself"},
+		},
+		"a step that is running": {
+			target: "prod", says: []string{"goes on by itself", "Node a: Draining"},
+			edits: []edit{blockedBy(), func(c *snapshot.Cluster) { c.Maintenances = nil }, reporting(v1alpha1.Hold{Reason: v1alpha1.StepRunningReason})},
+		},
+		"a Machine that a check holds": {
+			target: "machine/m", ways: []string{"check prod", overrideMachine}, says: []string{"StatefulSet db/etcd"},
+			edits: []edit{machineHeld, noMaintenance, failingCheck, reporting(v1alpha1.Hold{Reason: v1alpha1.CheckFailedReason, Name: "all", Check: "etcd"})},
 		},
 		"blockers that no force clears": {
 			target: "node/a", says: []string{"still attached", "no shield"},
