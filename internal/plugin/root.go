@@ -87,6 +87,7 @@ Point it at the management cluster.`,
 		newPlan(s), newDrain(s), newReplace(s), newDone(s), newComplete(s), newCancel(s), newForce(s),
 		newHold(s), newRelease(s), newOverride(s),
 		newUninstall(s),
+		newCheck(s), newDoctor(s),
 	)
 	complete(root, "namespace", s.completeNamespaces)
 	complete(root, "cluster", s.completeNames(snapshot.KindCluster))

@@ -12,8 +12,10 @@ import (
 )
 
 func (c *cluster) drainable(ctx context.Context, _ state.Baseline) outcome {
-	var blockers []v1alpha1.Blocker
-	err := c.load(ctx, c.key, []v1alpha1.DrainOptions{{}}, func(s *dryrun.Snapshot) { blockers = dryrun.PermanentBlockers(s) })
+	var blockers []dryrun.Obstacle
+	err := c.load(ctx, c.key, []v1alpha1.DrainOptions{{}}, func(s *dryrun.Snapshot) {
+		blockers = slices.DeleteFunc(dryrun.Obstacles(s), func(o dryrun.Obstacle) bool { return !o.Permanent })
+	})
 	if err != nil {
 		return unknown("The cluster cannot be read: %s", cause(err))
 	}
@@ -29,5 +31,5 @@ func (c *cluster) drainable(ctx context.Context, _ state.Baseline) outcome {
 		}
 	}
 	slices.Sort(names)
-	return failed("A drain would be blocked for good by %s; kubectl drydock plan shows the remedies", text.List(slices.Compact(names), maxNamed))
+	return failed("A drain would be blocked for good by %s; kubectl drydock doctor prints the cure", text.List(slices.Compact(names), maxNamed))
 }
