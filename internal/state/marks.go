@@ -55,5 +55,5 @@ func IsMarked(node *corev1.Node) bool {
 
 // IsOurTaint reports whether a taint is drydock's.
 func IsOurTaint(t corev1.Taint) bool {
-	return t.Key == v1alpha1.OutdatedTaint || t.Key == v1alpha1.MaintenanceTaint
+	return t.Key == v1alpha1.OutdatedTaint || t.Key == v1alpha1.OutdatedNoScheduleTaint || t.Key == v1alpha1.MaintenanceTaint
 }
