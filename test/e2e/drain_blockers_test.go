@@ -77,6 +77,14 @@ var _ = Describe("A drain of a node with every kind of difficult pod", Label("dr
 		Eventually(ctx, site.left).ShouldNot(ContainElement(Or(HavePrefix("web"), HavePrefix("finished"))))
 	})
 
+	It("names pod and budget at the first refusal, and gives an operator time before it is Blocked by them", func(ctx context.Context) {
+		waiting := ContainElement(And(HaveField("Pod", HaveSuffix("/frozen-0")), HaveField("Cause", v1alpha1.BlockerBudgetNeverAllows), HaveField("WaitUntil", Not(BeNil()))))
+		Eventually(ctx, site.nodeDrain).Should(HaveField("Status.Blockers", waiting))
+		Expect(site.nodeDrain(ctx)).To(site.blocker("frozen-0", v1alpha1.BlockerBudgetNeverAllows, site.Namespace+"/frozen"))
+		Eventually(ctx, site.podEvents).WithArguments("frozen-0").Should(ConsistOf(MatchRegexp("^DrainBlocked: .*PodDisruptionBudget .*/frozen can never")))
+		Expect(time.Since(site.evictionCalls("frozen-0")[0].Time)).To(BeNumerically(">", 39*time.Second))
+	})
+
 	It("says so on the maintenance, and in Events", func(ctx context.Context) {
 		Eventually(ctx, fetch(site.Scenario.Client, m)).Should(drainBlocked(withMessage(site.Namespace + "/cache-0")))
 		for _, kind := range []string{"NodeDrain", "NodeMaintenance"} {

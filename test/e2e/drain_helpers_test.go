@@ -88,6 +88,39 @@ func (s *drainSite) drain(ctx context.Context, options v1alpha1.DrainOptions, no
 	return m
 }
 
+// plan returns what a dry run says of the node.
+func (s *drainSite) plan(ctx context.Context, options v1alpha1.DrainOptions) *v1alpha1.NodePlan {
+	GinkgoHelper()
+	s.filed++
+	m := &v1alpha1.NodeMaintenance{ObjectMeta: s.Scenario.Meta(fmt.Sprint("plan-", s.filed)), Spec: v1alpha1.NodeMaintenanceSpec{
+		ClusterName: s.Name, NodeNames: []string{s.node}, Stage: v1alpha1.StageIdle, Drain: options,
+	}}
+	Expect(s.Scenario.Client.Create(ctx, m)).To(Succeed())
+	Eventually(ctx, fetch(s.Scenario.Client, m)).Should(HaveField("Status.Nodes", ConsistOf(HaveField("Plan", Not(BeNil())))))
+	plan := must(fetch(s.Scenario.Client, m)(ctx)).Status.Nodes[0].Plan
+	Expect(s.Scenario.Client.Delete(ctx, m)).To(Succeed())
+	return plan
+}
+
+// sample matches a PodSample of exactly the given pods.
+func (s *drainSite) sample(pods ...string) types.GomegaMatcher {
+	names := make([]string, len(pods))
+	for i, pod := range pods {
+		names[i] = s.Namespace + "/" + pod
+	}
+	return And(HaveField("Count", BeEquivalentTo(len(pods))), HaveField("Pods", ConsistOf(names)))
+}
+
+// podEvents returns drydock's Events on the pods of a name, each as "Reason: message".
+func (s *drainSite) podEvents(ctx context.Context, pod string) (lines []string, _ error) {
+	var list corev1.EventList
+	err := s.Client.List(ctx, &list, client.InNamespace(s.Namespace), client.MatchingFields{"involvedObject.name": pod, "source": "drydock"})
+	for _, e := range list.Items {
+		lines = append(lines, e.Reason+": "+e.Message)
+	}
+	return lines, err
+}
+
 // cancel deletes a maintenance, and waits until nothing of it is left on its nodes.
 func (s *drainSite) cancel(ctx context.Context, m *v1alpha1.NodeMaintenance) {
 	GinkgoHelper()

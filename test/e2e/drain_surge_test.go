@@ -13,6 +13,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -82,16 +83,51 @@ var _ = Describe("A drain that surges single replicas", Label("drain"), Ordered,
 			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 			Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
 		}})).To(Succeed())
-		site.deploy(ctx, lab.App{Name: "recreate"}, lab.App{Name: "pair", Replicas: 2}, lab.App{Name: "disk", Edit: func(t *corev1.PodTemplateSpec) {
+		site.deploy(ctx, lab.App{Name: "recreate"}, lab.App{Name: "strict"}, lab.App{Name: "pair", Replicas: 2, On: []string{site.node, site.spare}}, lab.App{Name: "disk", Edit: func(t *corev1.PodTemplateSpec) {
 			t.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}}
 		}})
 		editDeployment(ctx, "recreate", func(spec *appsv1.DeploymentSpec) {
 			spec.Strategy = appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}
 		})
+		editDeployment(ctx, "strict", func(spec *appsv1.DeploymentSpec) {
+			spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))}
+		})
 		site.drain(ctx, surge)
 		Eventually(ctx, site.nodeDrain).Should(drainDone())
 		Expect(site.Proxy.Requests(proxy.Match{UserAgent: "drydock", Verb: "patch", Resource: "pods"})).To(BeEmpty())
-		Eventually(ctx, site.events("NodeDrain")).Should(ContainElements(MatchRegexp("^NotSurged: .*/recreate-0.*Recreate"), MatchRegexp("^NotSurged: .*/disk-0.*/data")))
+		Eventually(ctx, site.events("NodeDrain")).Should(ContainElements(
+			MatchRegexp("^NotSurged: .*/recreate-0.*Recreate"), MatchRegexp("^NotSurged: .*/strict-0.*maxSurge 0"), MatchRegexp("^NotSurged: .*/disk-0.*/data"),
+		))
+	})
+
+	It("keeps one pod serving when all replicas are on the node, and the dry run warns without Surge", func(ctx context.Context) {
+		site.deploy(ctx, lab.App{Name: "twins", Replicas: 2})
+		outages := drainServe(ctx, site, "twins")
+		Expect(site.plan(ctx, v1alpha1.DrainOptions{}).OnlyReplica).To(site.sample("twins-0", "twins-1"))
+		Expect(site.plan(ctx, surge).OnlyReplica).To(BeZero())
+		site.drain(ctx, surge)
+		Eventually(ctx, site.nodeDrain).Should(drainDone())
+		Expect(outages()).To(BeZero())
+		Expect(site.Proxy.Requests(proxy.Match{UserAgent: "drydock", Verb: "patch", Resource: "pods"})).To(HaveEach(HaveField("Name", "twins-0")))
+	})
+
+	It("does not wait for a replacement that the old pod keeps out", func(ctx context.Context) {
+		const room = "example.com/room"
+		for _, node := range must(site.Nodes(ctx)) {
+			Expect(site.UpdateNode(ctx, node.Name, func(n *corev1.Node) { n.Labels[room] = "one" })).To(Succeed())
+		}
+		site.deploy(ctx, lab.App{Name: "loner", Edit: func(t *corev1.PodTemplateSpec) {
+			t.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
+				TopologyKey: room, LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{lab.AppLabel: "loner"}},
+			}}}}
+		}})
+		Expect(site.plan(ctx, surge).OnlyReplica).To(site.sample("loner-0"))
+		site.drain(ctx, surge)
+		Eventually(ctx, site.nodeDrain).Should(drainDone())
+		Eventually(ctx, site.Pods).WithArguments("loner").Should(ConsistOf(And(HaveField("Spec.NodeName", site.spare), haveCondition("Ready", metav1.ConditionTrue))))
+		Expect(site.events("NodeDrain")(ctx)).To(And(
+			ContainElement(MatchRegexp("^NotSurged: .*/loner-0.*anti-affinity")), Not(ContainElement(MatchRegexp("is blocked: .*/loner-0"))),
+		))
 	})
 
 	It("keeps a pod whose replacement never starts, and gives it back after a cancel that drydock slept through", func(ctx context.Context) {

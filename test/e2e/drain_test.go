@@ -173,7 +173,7 @@ var _ = Describe("A drain", Label("drain"), Ordered, ContinueOnFailure, func() {
 	It("leaves the node of a paused Machine alone", func(ctx context.Context) {
 		site.deploy(ctx, lab.App{Name: "resting", MaxUnavailable: "0"})
 		site.drain(ctx, defaults)
-		Eventually(ctx, site.nodeDrain).Should(drainBlocked())
+		Eventually(ctx, site.nodeDrain).Should(site.blocker("resting-0", v1alpha1.BlockerBudgetNeverAllows))
 		machine := must(site.MachineOf(ctx, site.node)).Name
 		must(site.Scenario.Kubectl(ctx, "annotate", "machine", machine, clusterv1.PausedAnnotation+"="))
 		Eventually(ctx, site.nodeDrain).Should(site.blocker("", v1alpha1.BlockerSuspended, "paused"))
@@ -190,7 +190,7 @@ var _ = Describe("A drain", Label("drain"), Ordered, ContinueOnFailure, func() {
 		must(site.Scenario.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: one},
   spec: {clusterSelector: {}, budgets: [{maxDraining: 1}]}}`))
 		site.drain(ctx, defaults)
-		Eventually(ctx, site.nodeDrain).Should(drainBlocked())
+		Eventually(ctx, site.nodeDrain).Should(site.blocker("holder-0", v1alpha1.BlockerBudgetNeverAllows))
 		machine := must(site.MachineOf(ctx, node))
 		Expect(site.Scenario.Client.Delete(ctx, machine)).To(Succeed())
 		Eventually(ctx, site.drainOf(node)).Should(And(HaveField("Status.Phase", v1alpha1.NodePending), HaveField("Status.Pods", Equal(&v1alpha1.PodCounts{Remaining: 1}))))
@@ -208,6 +208,25 @@ var _ = Describe("A drain", Label("drain"), Ordered, ContinueOnFailure, func() {
 		Eventually(ctx, site.nodeDrain).Should(drainDone(withMessage("unreachable", site.Namespace+"/ledger-0")))
 		Expect(site.pod("ledger-0")(ctx)).To(And(HaveField("Spec.NodeName", site.node), HaveField("DeletionGracePeriodSeconds", HaveValue(BeEquivalentTo(600)))))
 		Expect(fetch(site.Client, &appsv1.StatefulSet{ObjectMeta: site.Meta("ledger")})(ctx)).To(HaveField("Status.Replicas", int32(1)))
+		Expect(site.Proxy.Requests(proxy.Match{UserAgent: "drydock", Verb: "delete"})).To(BeEmpty())
+	})
+})
+
+var _ = Describe("A Machine whose dead host a maintenance has drained", Label("drain"), func() {
+	It("goes without waiting out the grace periods of its pods", func(ctx context.Context) {
+		site := newDrainSite(ctx, newScenario(ctx, "dead-host"), 1)
+		site.deploy(ctx, lab.App{Name: "ledger", Kind: lab.StatefulSet, Edit: drainGrace(3600)})
+		machine := must(site.MachineOf(ctx, site.node))
+		Expect(site.SetNode(ctx, site.node, kubelet.Unreachable)).To(Succeed())
+		must(site.Scenario.Apply(ctx, fmt.Sprintf(`{apiVersion: drydock.dev/v1alpha1, kind: NodeMaintenance, metadata: {name: repair},
+  spec: {clusterName: %s, nodeNames: [%s], stage: Drain}}`, site.Name, site.node)))
+		Eventually(ctx, site.nodeDrain).Should(drainDone())
+		Expect(site.pod("ledger-0")(ctx)).To(HaveField("DeletionGracePeriodSeconds", HaveValue(BeEquivalentTo(3600))))
+
+		Expect(site.Scenario.Client.Delete(ctx, machine)).To(Succeed())
+		must(site.Scenario.Kubectl(ctx, "delete", "nodemaintenances.drydock.dev", "repair", "--wait=false"))
+		Eventually(ctx, site.Machines).WithArguments("a").ShouldNot(ContainElement(HaveField("Name", machine.Name)))
+		Expect(site.events("Machine")(ctx)).To(ContainElement(MatchRegexp("^GracePeriodShortened: .*/ledger-0")))
 		Expect(site.Proxy.Requests(proxy.Match{UserAgent: "drydock", Verb: "delete"})).To(BeEmpty())
 	})
 })

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,10 +23,15 @@ import (
 func (p *pass) terms() drain.Terms { return drain.NewTerms(requests(p.desired)) }
 
 // watch leaves the node with the run that it needs, if any. A Machine that waits has its pods counted,
-// because an empty node needs no slot. It reports false while an earlier run's requests are on their way.
+// because an empty node needs no slot, and so has a node whose pods may ask for a delay. It reports false
+// while an earlier run's requests are on their way.
 func (p *pass) watch(conn *workload.Connection) (settled bool, err error) {
 	drains := action(p.desired) == v1alpha1.ActionDrain
 	needed := drains || slices.ContainsFunc(requests(p.desired), func(r v1alpha1.DrainRequest) bool { return r.Kind == v1alpha1.RequestMachine })
+	if until := drain.DelayUntil(requests(p.desired)); p.Clock.Now().Before(until) {
+		needed = true
+		p.lookAgain(until)
+	}
 	if needed && p.run != nil && p.run.Serves(conn, drains) {
 		return true, nil
 	}
@@ -44,13 +50,9 @@ func (p *pass) advance(ctx context.Context, node *corev1.Node, machine *clusterv
 	if trouble != nil {
 		return progress{finding: lifecycle.Inconclusive, trouble: trouble}
 	}
-	req := evict.Request{Terms: terms, Rules: rules, Unreachable: drain.IsUnreachable(node)}
+	req := evict.Request{Terms: terms, Rules: rules, Unreachable: drain.IsUnreachable(node), Log: ctrl.LoggerFrom(ctx)}
 	if action(p.desired) != v1alpha1.ActionDrain {
-		counts, err := p.run.Count(req)
-		if err != nil {
-			return notObserved(err)
-		}
-		return progress{finding: lifecycle.Marked, plan: &drain.Plan{Counts: counts}}
+		return p.count(req)
 	}
 
 	store, clock, key, planned := p.Desired, p.Clock, p.key, p.desired.Drain
@@ -62,11 +64,14 @@ func (p *pass) advance(ctx context.Context, node *corev1.Node, machine *clusterv
 	req.Generation, req.Deadlines, req.Reported = planned.Generation, deadlines, p.reported.status
 	// For a Machine's deletion Cluster API waits for them itself, under the Machine's own timeout.
 	req.AwaitVolumes = lifecycle.GrantedTo(v1alpha1.RequestNodeMaintenance, planned.Spec.Requests) == v1alpha1.ActionDrain
-	req.Tell, req.Log, req.Forced = p.announcer(ctx).note, ctrl.LoggerFrom(ctx), p.forced(ctx)
+	req.Tell, req.Removed, req.Forced = p.announcer(ctx).note, p.reported.removals.add, p.forced(ctx)
 	if at := state.ReadMarks(node).ExcludedAt; at != nil {
 		req.ExcludedAt = at.Time
 	}
 	plan, err := p.run.Advance(ctx, req)
+	if errors.Is(err, evict.ErrUnanswered) {
+		return progress{unchanged: true} // The status that says Drained counts every eviction.
+	}
 	if err != nil {
 		p.lookAgain(now.Add(settleTime / 2))
 		return notObserved(err)
@@ -75,6 +80,20 @@ func (p *pass) advance(ctx context.Context, node *corev1.Node, machine *clusterv
 		p.lookAgain(plan.Wake)
 	}
 	return planProgress(&plan)
+}
+
+// count looks at the pods of a node that waits.
+func (p *pass) count(req evict.Request) progress {
+	req.Terms.Options = waitingOptions(requests(p.desired))
+	counts, asking, err := p.run.Count(req, drain.DelayUntil(requests(p.desired)))
+	if err != nil {
+		return notObserved(err)
+	}
+	found := progress{finding: lifecycle.Marked, plan: &drain.Plan{Counts: counts}}
+	for _, pod := range asking {
+		found.doNotDisrupt = withPod(found.doNotDisrupt, drain.Name(pod))
+	}
+	return found
 }
 
 // rules returns the MachineDrainRules for the node of a Machine, which may be nil, or why they are not known.

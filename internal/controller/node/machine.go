@@ -33,9 +33,15 @@ func isShielded(m *clusterv1.Machine) bool {
 		annotations.HasSkipRemediation(m) && metav1.HasAnnotation(m.ObjectMeta, v1alpha1.PreDrainHookAnnotation)
 }
 
-func nodeOfMachine(_ context.Context, o client.Object) []desired.Key {
-	if m, ok := o.(*clusterv1.Machine); ok && m.Status.NodeRef.IsDefined() {
-		return []desired.Key{{Cluster: kube.ClusterOf(m), Name: m.Status.NodeRef.Name}}
+// nodeOfMachine leaves out a node that nobody asks for: its pass does not read its Machine.
+func (r *Reconciler) nodeOfMachine(_ context.Context, o client.Object) []desired.Key {
+	m, ok := o.(*clusterv1.Machine)
+	if !ok {
+		return nil
 	}
-	return nil
+	key := desired.Key{Cluster: kube.ClusterOf(m), Name: m.Status.NodeRef.Name}
+	if v, _ := r.Desired.Node(key); v.Machine != m.Name {
+		return nil
+	}
+	return []desired.Key{key}
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/drain"
 	"github.com/capi-drydock/drydock/internal/drain/evict"
 	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 )
@@ -23,6 +24,8 @@ type memory struct {
 	written *corev1.Node
 	// disconnected is whether the node waits for a view of its cluster.
 	disconnected bool
+	// told is the upcoming drain that the node's pods have been told of.
+	told drain.Upcoming
 	// reported is set while the node has a NodeDrain.
 	reported *reported
 }
@@ -38,7 +41,8 @@ type reported struct {
 	// announced are the blockers that have had their Event.
 	announced sets.Set[blockerKey]
 	// timed is the start of the drain whose duration has been measured.
-	timed time.Time
+	timed    time.Time
+	removals removals
 }
 
 // stop closes the run, and reports whether all that it sent is over. If not, the node is woken when it is.

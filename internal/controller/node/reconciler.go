@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/drain"
 	"github.com/capi-drydock/drydock/internal/drain/evict"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/lifecycle"
@@ -113,9 +114,11 @@ func (p *pass) do(ctx context.Context) error {
 		return p.report(ctx, p.confirmGone(remote, conn))
 	case reflect.ValueOf(p.desired).IsZero() && !state.IsMarked(node):
 		p.stop()
+		p.told = drain.Upcoming{}
 		return p.report(ctx, progress{finding: lifecycle.Marked})
 	}
 	found, err := p.act(remote, conn, node)
+	p.tellUpcoming(ctx, conn, node)
 	// The conditions come last, so that they hold up neither an eviction nor the news of one.
 	return errors.Join(err, p.report(ctx, found), p.publish(remote, conn))
 }

@@ -38,6 +38,7 @@ func (p *pass) fetchDrain(ctx context.Context) error {
 	p.cached = cached
 	if !isBehind(cached, p.reported.version) {
 		p.reported.status = cached.Status
+		p.reported.removals.resume(&cached.Status)
 	}
 	return nil
 }
@@ -59,6 +60,7 @@ func (p *pass) report(ctx context.Context, found progress) error {
 		p.lookAgain(due)
 		return nil
 	}
+	last.removals.writeTo(&next) // They are never the reason for a write.
 	version, err := p.writeStatus(ctx, next)
 	if apierrors.IsNotFound(err) {
 		return nil // The next decision will say what has become of it.

@@ -32,12 +32,15 @@ type Options struct {
 	// EvictionQPS and EvictionBurst limit the evictions sent to each workload cluster.
 	EvictionQPS   float64
 	EvictionBurst int
+	// NodeWatches is how many nodes of a cluster have their pods watched one by one.
+	NodeWatches int
 }
 
 // AddFlags sets the defaults, and adds a flag for each option.
 func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	fs.Float64Var(&o.EvictionQPS, "eviction-qps", 50, "Evictions per second sent to each workload cluster, by all of its drains together.")
 	fs.IntVar(&o.EvictionBurst, "eviction-burst", 110, "Evictions that may be sent to a workload cluster at once, before --eviction-qps applies.")
+	fs.IntVar(&o.NodeWatches, "node-watches", 100, "Nodes of a workload cluster whose pods are watched one by one. Further nodes that wait share one watch of all its pods.")
 }
 
 // SetupWithManager adds the Reconciler to a manager.
@@ -45,9 +48,12 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	if valid := r.Options.EvictionQPS > 0 && r.Options.EvictionBurst > 0; !valid {
 		return fmt.Errorf("--eviction-qps (%v) and --eviction-burst (%d) must be above 0", r.Options.EvictionQPS, r.Options.EvictionBurst)
 	}
+	if r.Options.NodeWatches < 0 {
+		return fmt.Errorf("--node-watches (%d) must not be negative", r.Options.NodeWatches)
+	}
 	r.recorder = mgr.GetEventRecorder("drydock")
 	r.engine.QPS, r.engine.Burst = r.Options.EvictionQPS, r.Options.EvictionBurst
-	r.engine.Clock = r.Clock
+	r.engine.Clock, r.engine.NodeWatches = r.Clock, r.Options.NodeWatches
 	r.engine.Self = evict.Self{Namespace: os.Getenv("POD_NAMESPACE"), Name: os.Getenv("POD_NAME"), UID: types.UID(os.Getenv("POD_UID"))}
 	r.Clusters.OnChange(r.nodeChanged)
 
@@ -68,7 +74,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		WatchesRawSource(&r.wakes).
 		Watches(&v1alpha1.NodeDrain{}, handler.TypedEnqueueRequestsFromMapFunc(nodeOfDrain)).
 		// A Machine's annotations are its shield, and its labels choose its MachineDrainRules.
-		Watches(&clusterv1.Machine{}, handler.TypedEnqueueRequestsFromMapFunc(nodeOfMachine),
+		Watches(&clusterv1.Machine{}, handler.TypedEnqueueRequestsFromMapFunc(r.nodeOfMachine),
 			builder.WithPredicates(predicate.Or(predicate.AnnotationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
 		Watches(&clusterv1.MachineDrainRule{}, handler.TypedEnqueueRequestsFromMapFunc(r.nodesUnderRule)).
 		Complete(r)

@@ -29,6 +29,8 @@ type progress struct {
 	finding lifecycle.Finding
 	// plan has only its counts unless the node has been granted Drain. It is nil while the pods are not watched.
 	plan *drain.Plan
+	// doNotDisrupt are the pods that have the node passed over.
+	doNotDisrupt v1alpha1.PodSample
 	// trouble is why the pass could not do its work.
 	trouble *drain.Blocker
 	// unchanged means that the pass has nothing to say, and another will follow.
@@ -77,7 +79,10 @@ func nextStatus(current v1alpha1.NodeDrainStatus, v desired.Node, found progress
 		// The node was found empty and is still cordoned. Its observedGeneration says as of when.
 		return current
 	}
-	next := v1alpha1.NodeDrainStatus{ObservedGeneration: d.Generation, Phase: cmp.Or(life.Step.Phase(), v1alpha1.NodeReturning), WaitingFor: v.WaitingFor}
+	next := v1alpha1.NodeDrainStatus{
+		ObservedGeneration: d.Generation, Phase: cmp.Or(life.Step.Phase(), v1alpha1.NodeReturning), WaitingFor: v.WaitingFor,
+		DoNotDisrupt: found.doNotDisrupt, Evictions: current.Evictions, ForcedPods: current.ForcedPods,
+	}
 	blockers := found.blockers()
 	if v.Suspended != nil {
 		next.WaitingFor = v.Suspended

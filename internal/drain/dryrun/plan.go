@@ -92,6 +92,7 @@ func (im *impact) describe(message string) v1alpha1.MaintenanceNode {
 		Plan: &v1alpha1.NodePlan{
 			Evicted: sample(im.evicted), Blocked: sample(im.blocked), LosesData: sample(im.losesData),
 			OnlyReplica: sample(im.onlyReplica), Unschedulable: sample(im.unschedulable),
+			LeftToOperator: sample(im.leftToOperator), DoNotDisrupt: sample(im.doNotDisrupt),
 		},
 	}
 }

@@ -21,10 +21,15 @@ type cluster struct {
 	self    Self
 	clock   clock.PassiveClock
 	limiter *rate.Limiter
+	// nodeWatches is Engine.NodeWatches.
+	nodeWatches int
+	// Announcements have an outbox of their own, so that a long queue of nodes delays no other Event.
+	notices, announcements *outbox
 
 	// mu guards the rest, and the plans and histories of the runs: they all draw on the same budgets.
 	mu          sync.Mutex
 	runs        map[*Run]struct{}
+	allPods     *allPods
 	pdbs        *watch[*policyv1.PodDisruptionBudget]
 	budgets     *drain.Budgets // Nil until pdbs has loaded.
 	attachments *watch[*storagev1.VolumeAttachment]
@@ -32,10 +37,13 @@ type cluster struct {
 	selfHosted  *bool
 }
 
-// add registers a run, and watches the budgets if it drains.
+// add registers a run, and watches its pods, and the budgets if it drains.
 func (c *cluster) add(r *Run) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if r.pods, err = c.watchPods(r); err != nil {
+		return err
+	}
 	if r.drains && c.pdbs == nil {
 		q := query{client: c.conn.Client.PolicyV1().RESTClient(), resource: "poddisruptionbudgets"}
 		if c.pdbs, err = startWatch(c.conn.Context(), &policyv1.PodDisruptionBudget{}, q, c.budgetChanged); err != nil {
@@ -51,6 +59,7 @@ func (c *cluster) remove(r *Run) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.runs, r)
+	c.unwatchPods(r)
 	if len(c.runs) == 0 {
 		c.namespaces.stop()
 		c.namespaces = nil

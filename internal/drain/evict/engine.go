@@ -23,6 +23,8 @@ type Engine struct {
 	// QPS and Burst limit the evictions sent to each cluster.
 	QPS   float64
 	Burst int
+	// NodeWatches is how many nodes of a cluster have their pods watched one by one, before those that wait share a watch.
+	NodeWatches int
 	// Self is the pod that this process runs in, if it runs in one.
 	Self  Self
 	Clock clock.PassiveClock
@@ -48,7 +50,10 @@ func (e *Engine) join(conn *workload.Connection) *cluster {
 	if e.clusters == nil {
 		e.clusters = map[*workload.Connection]*cluster{}
 	}
-	c := &cluster{conn: conn, self: e.Self, clock: e.Clock, limiter: rate.NewLimiter(rate.Limit(e.QPS), e.Burst), runs: map[*Run]struct{}{}}
+	c := &cluster{
+		conn: conn, self: e.Self, clock: e.Clock, limiter: rate.NewLimiter(rate.Limit(e.QPS), e.Burst), runs: map[*Run]struct{}{},
+		nodeWatches: e.NodeWatches, notices: newOutbox(conn), announcements: newOutbox(conn),
+	}
 	e.clusters[conn] = c
 	context.AfterFunc(conn.Context(), func() {
 		e.mu.Lock()

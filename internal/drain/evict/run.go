@@ -2,18 +2,23 @@ package evict
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/fields"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
+
+// ErrUnanswered means that the pods are gone, but not every step has had its answer. The run wakes when they have.
+var ErrUnanswered = errors.New("a request has yet to be answered")
 
 // Run is one node's drain, or only a view of its pods. Its methods must not be called concurrently.
 type Run struct {
@@ -24,9 +29,11 @@ type Run struct {
 	ctx     context.Context // The run's lifetime.
 	cancel  context.CancelFunc
 
-	pods    *watch[*corev1.Pod]
-	surges  map[types.UID]*surgeWatch
-	orphans sets.Set[types.UID]
+	pods podView
+	// notified are the names of the Events that have been queued.
+	notified sets.Set[string]
+	surges   map[types.UID]*surgeWatch
+	orphans  sets.Set[types.UID]
 	// verified is the generation of the NodeDrain for which the API server has confirmed that nothing is left, or 0.
 	verified int64
 	// emptySince is when the pods were seen to have left, and volumes has the PersistentVolumes of claims.
@@ -62,27 +69,25 @@ type Request struct {
 	Stands func() bool
 	// Tell is told of each step that people should hear of. It must not block.
 	Tell func(Note)
-	Log  logr.Logger
+	// Removed is told of each step that has evicted or deleted a pod, before the drain is done. It must not block.
+	Removed func(drain.Step)
+	Log     logr.Logger
 }
 
 // Start watches a node's pods, and if the run drains, the cluster's budgets. wake, which must not block,
 // is called whenever Advance, Count or Close may have a new answer.
 func (e *Engine) Start(conn *workload.Connection, node string, drains bool, wake func()) (*Run, error) {
-	r := &Run{cluster: e.join(conn), node: node, drains: drains, wake: wake, surges: map[types.UID]*surgeWatch{}, orphans: sets.New[types.UID]()}
-	r.ctx, r.cancel = context.WithCancel(conn.Context())
-	q := query{client: conn.Client.CoreV1().RESTClient(), resource: "pods", fields: onNode(node)}
-	var err error
-	if r.pods, err = startWatch(r.ctx, &corev1.Pod{}, q, func(string) { wake() }); err == nil {
-		err = r.cluster.add(r)
+	r := &Run{
+		cluster: e.join(conn), node: node, drains: drains, wake: wake,
+		surges: map[types.UID]*surgeWatch{}, orphans: sets.New[types.UID](), notified: sets.New[string](),
 	}
-	if err != nil {
+	r.ctx, r.cancel = context.WithCancel(conn.Context())
+	if err := r.cluster.add(r); err != nil {
 		r.cancel()
 		return nil, err
 	}
 	return r, nil
 }
-
-func onNode(node string) string { return fields.OneTermEqualSelector("spec.nodeName", node).String() }
 
 // Serves reports whether the run is open, and is what Start would return for these arguments.
 func (r *Run) Serves(conn *workload.Connection, drains bool) bool {
@@ -102,13 +107,21 @@ func (r *Run) Close() bool {
 // Pods returns the node's pods, or why they are not known.
 func (r *Run) Pods() ([]*corev1.Pod, error) { return r.pods.list(), r.pods.err() }
 
-// Count returns what a drain would find on the node.
-func (r *Run) Count(req Request) (v1alpha1.PodCounts, error) {
+// Count returns what a drain would find on the node. If its pods can have it passed over, until the given time,
+// Count also returns those that ask for that, and tells them.
+func (r *Run) Count(req Request, delayUntil time.Time) (counts v1alpha1.PodCounts, asking []*corev1.Pod, err error) {
 	classifier, err := r.classifier(req)
 	if err != nil {
-		return v1alpha1.PodCounts{}, err
+		return counts, nil, err
 	}
-	return classifier.Count(r.pods.list()), nil
+	pods := r.pods.list()
+	if r.cluster.clock.Now().Before(delayUntil) {
+		asking = classifier.AskingToWait(pods)
+	}
+	for _, pod := range asking {
+		r.notify(req.Log, drain.DelayNotice(pod, delayUntil))
+	}
+	return classifier.Count(pods), asking, nil
 }
 
 // Advance sends whatever can go now, without waiting for the answers. The node must be cordoned. A Plan
@@ -134,6 +147,7 @@ func (r *Run) Advance(ctx context.Context, req Request) (drain.Plan, error) {
 		state.IsOwn = r.cluster.ownPods(ctx, state.Pods)
 	}
 	plan, err := r.plan(state, req)
+	r.notify(req.Log, plan.BlockedNotices(state.Pods, ptr.Deref(req.Terms.StartedAt, metav1.Time{}).Time)...)
 	if err != nil || !plan.IsDone() {
 		r.verified, r.emptySince = 0, time.Time{}
 		return plan, err
@@ -180,6 +194,9 @@ func (r *Run) plan(state *drain.State, req Request) (plan drain.Plan, err error)
 	}
 	plan = drain.Next(state)
 	r.awaits = plan.Awaits
+	if plan.IsDone() && r.sending > 0 {
+		return plan, ErrUnanswered
+	}
 	for _, step := range plan.Steps {
 		r.history.Begin(step)
 		r.sending++

@@ -30,6 +30,12 @@ func (r *Run) send(step drain.Step, req Request) drain.Outcome {
 	case drain.OpEvict, drain.OpForce:
 		outcome = outcomeOf(remove(ctx, client.CoreV1().RESTClient(), step))
 		countRemoval(step.Op, outcome.Result)
+		if outcome.Result == drain.Done {
+			req.Removed(step)
+		}
+		if outcome.Result == drain.Done && !drain.IsFinished(step.Pod) {
+			r.cluster.notify(req.Log, drain.RemovalNotice(step))
+		}
 	case drain.OpShorten:
 		outcome = outcomeOf(remove(ctx, client.CoreV1().RESTClient(), step))
 	case drain.OpSurge:

@@ -86,7 +86,7 @@ func servesElsewhere(ctx context.Context, conn *workload.Connection, d *appsv1.D
 		return false, fmt.Errorf("the selector of Deployment %s: %w", drain.Name(d), err)
 	}
 	pods, err := conn.Client.CoreV1().Pods(d.Namespace).List(ctx, metav1.ListOptions{
-		LabelSelector: selector.String(), FieldSelector: fields.OneTermNotEqualSelector("spec.nodeName", node).String(), Limit: siblingSample,
+		LabelSelector: selector.String(), FieldSelector: fields.OneTermNotEqualSelector(nodeField, node).String(), Limit: siblingSample,
 	})
 	if err != nil {
 		return false, err

@@ -19,6 +19,8 @@ type query struct {
 	client              cache.Getter
 	resource, namespace string
 	fields, labels      string
+	// key, if set, says what changes are reported by, in place of namespace/name.
+	key cache.KeyFunc
 }
 
 // watch is a view of objects of type T that lasts until it is stopped. A nil one can be stopped too.
@@ -31,8 +33,11 @@ type watch[T runtime.Object] struct {
 // startWatch calls changed with the namespace/name of each object that changes, and with "" when the view
 // becomes current or stale.
 func startWatch[T runtime.Object](ctx context.Context, example T, q query, changed func(name string)) (*watch[T], error) {
+	if q.key == nil {
+		q.key = cache.DeletionHandlingMetaNamespaceKeyFunc
+	}
 	onEvent := func(obj any) {
-		if name, err := cache.DeletionHandlingMetaNamespaceKeyFunc(obj); err == nil {
+		if name, err := q.key(obj); err == nil {
 			changed(name)
 		}
 	}
@@ -84,8 +89,9 @@ func (w *watch[T]) get(name string) (T, bool) {
 	return o, ok
 }
 
-func (w *watch[T]) list() []T {
-	items := w.informer.Store.List()
+func (w *watch[T]) list() []T { return typed[T](w.informer.Store.List()) }
+
+func typed[T any](items []any) []T {
 	out := make([]T, 0, len(items))
 	for _, item := range items {
 		if o, ok := item.(T); ok {
