@@ -55,8 +55,12 @@ func (n *node) waitingFor() *v1alpha1.Wait {
 func (n *node) taints(s *scope) []corev1.Taint {
 	var taints []corev1.Taint
 	if s.enforced && n.Outdated && !n.spared {
-		if effect := s.rules.OutdatedEffect(); effect != "" {
-			taints = append(taints, corev1.Taint{Key: v1alpha1.OutdatedTaint, Effect: effect})
+		effect := s.rules.OutdatedEffect()
+		if effect != "" {
+			taints = append(taints, corev1.Taint{Key: v1alpha1.OutdatedTaint, Effect: corev1.TaintEffectPreferNoSchedule})
+		}
+		if effect == corev1.TaintEffectNoSchedule {
+			taints = append(taints, corev1.Taint{Key: v1alpha1.OutdatedNoScheduleTaint, Effect: effect})
 		}
 	}
 	// A Machine's request comes last, so the first is a maintenance's if any is.

@@ -154,5 +154,9 @@ func haveNothingOfOurs() types.GomegaMatcher {
 }
 
 func beOutdated(effect corev1.TaintEffect) types.GomegaMatcher {
-	return HaveField("Spec.Taints", ContainElement(And(HaveField("Key", v1alpha1.OutdatedTaint), HaveField("Effect", effect))))
+	taints := []corev1.Taint{{Key: v1alpha1.OutdatedTaint, Effect: corev1.TaintEffectPreferNoSchedule}}
+	if effect == corev1.TaintEffectNoSchedule {
+		taints = append(taints, corev1.Taint{Key: v1alpha1.OutdatedNoScheduleTaint, Effect: effect})
+	}
+	return HaveField("Spec.Taints", ContainElements(taints))
 }
