@@ -19,6 +19,7 @@ func desiredNodes(nodes nodeSet, s *scope) map[string]desired.Node {
 		if want.Suspended == nil {
 			want = desired.Node{
 				WaitingFor: n.waitingFor(), Taints: n.taints(s), KeepCordon: n.life.KeepCordon, Shield: n.shield(s), Planned: s.enforced && n.planned,
+				ScheduledAt: n.scheduledAt, ScheduledBy: n.scheduledBy,
 			}
 			if n.Machine != nil && len(n.requests) > 0 {
 				want.Machine = n.Machine.Name

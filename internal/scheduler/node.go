@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -26,6 +28,9 @@ type node struct {
 	plannedBy []string
 	// planned is whether one of drydock's is among plannedBy.
 	planned bool
+	// scheduledAt is when the first Scheduled maintenance that will drain it starts, and scheduledBy its name.
+	scheduledAt time.Time
+	scheduledBy string
 	// spared is whether it goes without the taint of an outdated node, because a wave or a check holds its rollout.
 	spared bool
 }
