@@ -34,7 +34,6 @@ rules:
   - cluster.x-k8s.io
   resources:
   - clusters
-  - machines
   verbs:
   - get
   - list
@@ -67,6 +66,16 @@ rules:
   verbs:
   - get
   - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machines
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
   - watch
 - apiGroups:
   - controlplane.cluster.x-k8s.io

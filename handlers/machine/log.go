@@ -16,6 +16,7 @@ import (
 var changes = []struct{ key, added, removed string }{
 	{clusterv1.MachineSkipRemediationAnnotation, "Shielded Machine from remediation", "Removed Machine's shield"},
 	{state.GroupAnnotation, "Took Machine out of its MachineSet, so that it is replaced while it is held", ""},
+	{state.ReplacementAnnotation, "Noted that Machine is to be replaced", "Called off Machine's replacement"},
 	{v1alpha1.PreDrainHookAnnotation, "", "Removed pre-drain hook"},
 	{v1alpha1.PreTerminateHookAnnotation, "", "Removed pre-terminate hook"},
 }

@@ -1,6 +1,6 @@
 // Package machine is drydock's side of Cluster API's pre-drain and pre-terminate hooks. It alone writes
-// drydock's annotations and conditions on Machines, as the cluster's decision says, and takes a held one out
-// of its MachineSet.
+// drydock's annotations and conditions on Machines, as the cluster's decision says, takes a held one out
+// of its MachineSet, and deletes one that a maintenance replaces.
 package machine
 
 import (
@@ -29,7 +29,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/state"
 )
 
-// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines,verbs=get;list;watch;patch;delete
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines/status,verbs=patch
 
 // Reconciler brings each Machine to its desired state.
@@ -63,6 +63,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, key desired.Key) (ctrl.Resul
 	if m.UID != v.UID || annotations.HasPaused(m) {
 		return ctrl.Result{}, nil
 	}
+	if !m.DeletionTimestamp.IsZero() && state.ReadReplacement(m) != nil && v.Replacement == nil {
+		// The decision is from before the deletion, which starts the next one.
+		return ctrl.Result{}, nil
+	}
 
 	err := r.write(ctrl.LoggerInto(ctx, ctrl.LoggerFrom(ctx).WithValues("Cluster", klog.KRef(key.Cluster.Namespace, key.Cluster.Name), "Machine", key.Name, "Node", m.Status.NodeRef.Name)), m, v)
 	if apierrors.IsConflict(err) {
@@ -90,7 +94,20 @@ func (r *Reconciler) write(ctx context.Context, m *clusterv1.Machine, v desired.
 	if err := r.annotate(ctx, m, v); err != nil {
 		return err
 	}
+	if v.Delete && m.DeletionTimestamp.IsZero() {
+		return r.delete(ctx, m, v.Replacement)
+	}
 	return kube.WriteConditions(ctx, r.Client, m, v.Conditions)
+}
+
+// delete deletes the very version of a Machine that is known to have its hooks and its annotation. The decision
+// was confirmed by a live read of the Cluster and the maintenance.
+func (r *Reconciler) delete(ctx context.Context, m *clusterv1.Machine, why *state.Replacement) error {
+	if err := r.Client.Delete(ctx, m, client.Preconditions{UID: &m.UID, ResourceVersion: &m.ResourceVersion}); err != nil {
+		return err
+	}
+	ctrl.LoggerFrom(ctx).Info("Deleted Machine, so that it is replaced", "NodeMaintenance", why.Maintenance)
+	return nil
 }
 
 func (r *Reconciler) annotate(ctx context.Context, m *clusterv1.Machine, v desired.Machine) error {
@@ -128,6 +145,11 @@ func wantedAnnotations(m *clusterv1.Machine, v desired.Machine) map[string]strin
 			// A hook on a Machine that is past it would send its deletion back a step.
 			add(hook)
 		}
+	}
+	if v.Replacement == nil {
+		delete(out, state.ReplacementAnnotation)
+	} else {
+		out[state.ReplacementAnnotation] = v.Replacement.Encode()
 	}
 	if v.Detach != nil {
 		// clusterctl move copies a Machine without its deletion, and no group would delete this one again.

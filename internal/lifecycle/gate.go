@@ -18,7 +18,7 @@ const OneControlPlaneNode = "one control-plane node is out at a time"
 func Gate(m Machine, now time.Time) Decision {
 	timeoutAt := m.timeoutAt()
 	d := m.decide(m.cause(!timeoutAt.IsZero() && !now.Before(timeoutAt)))
-	if d.Action != Release && d.Cause != UnderMaintenance {
+	if d.Action != Release && d.Cause != UnderMaintenance && d.Cause != BeingReplaced {
 		d.TimeoutAt = timeoutAt
 	}
 	return d
@@ -44,6 +44,8 @@ func (m *Machine) cause(timedOut bool) Cause {
 		return HooksGone
 	case m.Paused:
 		return Paused
+	case m.awaitsReplacement() && !started:
+		return BeingReplaced
 	case timedOut:
 		return TimedOut
 	case m.clusterHold() != nil:
@@ -59,6 +61,12 @@ func (m *Machine) cause(timedOut bool) Cause {
 	default:
 		return NodeDrained
 	}
+}
+
+// awaitsReplacement reports whether the Machine's node is to serve, or to be drained by its maintenance, before it
+// goes. One that has failed serves nobody, and its host may be the one that the new Machine needs.
+func (m *Machine) awaitsReplacement() bool {
+	return m.Hooks.PreDrain && !m.Overridden && !m.Unhealthy() && (m.Replacement.Awaited != "" && m.Role == Worker || m.Replacement.DrainedBy != "")
 }
 
 // clusterHold returns the part of the cluster's hold that keeps the Machine, or nil.
@@ -125,6 +133,15 @@ func (m *Machine) decide(cause Cause) Decision {
 	case HooksGone:
 		d = Decision{Action: Release, Cause: cause, Requests: started}
 	case Paused:
+	case BeingReplaced:
+		d.Why = kube.Wait(v1alpha1.HeldReason, fmt.Sprintf("the Machine goes when %s has drained its node", m.Replacement.DrainedBy))
+		if m.Replacement.Awaited != "" && m.Role == Worker {
+			d.Why = kube.Wait(v1alpha1.WaitingForReplacementReason,
+				fmt.Sprintf("%s; %s on the Machine has it drained now", m.Replacement.Awaited, v1alpha1.SkipHoldUntilAnnotation))
+		}
+		if d.Detach = m.Replacement.First && m.Role == Worker; d.Detach {
+			d.Blocks = 0
+		}
 	case TimedOut:
 		// The request has the only record of the start, until the hooks are gone.
 		d = release(v1alpha1.TimedOutReason, "the Machine's nodeDrainTimeoutSeconds has passed")

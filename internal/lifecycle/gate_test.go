@@ -87,6 +87,13 @@ func TestGate(t *testing.T) {
 		"in a repair's way in a freeze": {edits(frozen, func(m *Machine) { m.BlocksRepair = true }), NotDrained, bothHooks},
 		"in a pool in a freeze":         {edits(frozen, role(PoolMember)), NotDrained, bothHooks},
 
+		"before its replacement":                    {edits(awaiting), BeingReplaced, bothHooks},
+		"before its replacement, overridden":        {edits(awaiting, func(m *Machine) { m.Overridden = true }), NotDrained, bothHooks},
+		"before its replacement, and down":          {edits(awaiting, func(m *Machine) { m.Node = NotReady }), NotDrained, bothHooks},
+		"before a replacement that cannot come":     {edits(awaiting, role(FixedWorker)), NotDrained, bothHooks},
+		"before its replacement, under maintenance": {edits(awaiting, maintained), UnderMaintenance, bothHooks},
+		"excluded, before its maintenance's drain":  {edits(func(m *Machine) { m.Excluded, m.Replacement = true, Replacement{First: true, DrainedBy: "x"} }), BeingReplaced, bothHooks},
+
 		"a member in a freeze":           {edits(member, frozen), ClusterHeld, bothHooks},
 		"a member beside a maintenance":  {edits(member, held(forMaintenance)), NotDrained, bothHooks},
 		"a member of two":                {edits(member, frozen, func(m *Machine) { m.ControlPlane.Members = 2 }), NotDrained, bothHooks},
@@ -101,10 +108,12 @@ func TestGate(t *testing.T) {
 		d := Gate(m, now)
 		covered[d.Cause] = true
 		NewWithT(t).Expect(d).To(And(HaveField("Cause", tc.cause), HaveField("Hooks", tc.hooks)), name)
-		NewWithT(t).Expect(d.Detach).To(Equal(tc.cause == UnderMaintenance && m.Role == Worker), name)
+		NewWithT(t).Expect(d.Detach).To(Equal((tc.cause == UnderMaintenance || tc.cause == BeingReplaced) && m.Role == Worker), name)
 	}
 	NewWithT(t).Expect(covered).To(HaveLen(int(NodeDrained) + 1))
 }
+
+func awaiting(m *Machine) { m.Replacement = Replacement{First: true, Awaited: "no host"} }
 
 func randomMachine(r *rand.Rand) Machine {
 	oneIn := func(n int) bool { return r.IntN(n) == 0 }
@@ -116,7 +125,7 @@ func randomMachine(r *rand.Rand) Machine {
 		Hold:         []hold.Hold{{}, freeze, forMaintenance, whileUnobserved, {Reason: "Maintenance", ForMaintenance: true, ByRule: freeze.ByRule}}[r.IntN(5)],
 		ControlPlane: ControlPlane{Members: 2 + r.IntN(3), SameVersion: !oneIn(4), OthersHealthy: !oneIn(4), CertificateDue: oneIn(6), HasTurn: oneIn(2)},
 	}
-	for _, edit := range edits(maintained, started, timeout, drainedAt("PreDrain"), func(m *Machine) { m.OtherHooks = []string{"theirs"} }) {
+	for _, edit := range edits(maintained, awaiting, started, timeout, drainedAt("PreDrain"), func(m *Machine) { m.OtherHooks = []string{"theirs"} }) {
 		if oneIn(5) {
 			edit(&m)
 		}
@@ -162,7 +171,7 @@ func TestNoHoldWaitsForWhatItBlocks(t *testing.T) {
 					m.Hold = hold.Hold{}
 				}
 			case can.Has(Outside):
-				m.Paused, m.OtherHooks, m.Hold.ByRule = false, nil, nil
+				m.Paused, m.OtherHooks, m.Hold.ByRule, m.Replacement = false, nil, nil, Replacement{}
 				if !m.Hold.ForMaintenance {
 					m.Hold = hold.Hold{}
 				}
@@ -173,5 +182,5 @@ func TestNoHoldWaitsForWhatItBlocks(t *testing.T) {
 			}
 		}
 	}
-	g.Expect(holds).To(HaveLen(5), "the seeds must cover each kind of hold")
+	g.Expect(holds).To(HaveLen(6), "the seeds must cover each kind of hold")
 }

@@ -32,6 +32,9 @@ type Machine struct {
 	// Maintenances name those, of any tool, that have its node out of service.
 	Maintenances []string
 
+	// Replacement is set if a maintenance has deleted it to have it replaced.
+	Replacement Replacement
+
 	Role Role
 	// Rollout is whether a rollout has deleted it, as opposed to a person, a scale-down or its owner's deletion.
 	Rollout bool
@@ -50,6 +53,16 @@ type Machine struct {
 	DrainTimeout time.Duration
 	// UnobservedSince is since when it has been deleted and its node Unobserved.
 	UnobservedSince time.Time
+}
+
+// Replacement is what must happen before a Machine that a maintenance has deleted may go.
+type Replacement struct {
+	// First is whether its new Machine is to come while it is held.
+	First bool
+	// Awaited, if set, says why the new Machine is not there yet.
+	Awaited string
+	// DrainedBy, if set, names the maintenance that has yet to drain its node.
+	DrainedBy string
 }
 
 // Hooks are drydock's two hooks on a Machine.
@@ -118,6 +131,7 @@ const (
 	SkippedByClusterAPI
 	HooksGone
 	Paused
+	BeingReplaced
 	TimedOut
 	ClusterHeld
 	OtherHooks

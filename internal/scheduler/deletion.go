@@ -103,7 +103,7 @@ func (d *deletion) requestNode(s *scope, c *clock) {
 // NodeDrain's last word, and has the node's pods read live once more.
 func (d *deletion) requestSpec(s *scope, c *clock) v1alpha1.DrainRequest {
 	spec := d.node.lastRequest(v1alpha1.RequestMachine, d.Name)
-	spec.Drain = s.rules.DrainOptions(v1alpha1.DrainOptions{})
+	spec.Drain = d.drainOptions(s)
 	spec.Drain.OnTimeout = lifecycle.OnTimeout(&spec)
 	if spec.QueuedAt.IsZero() {
 		spec.QueuedAt, spec.Hook = c.stamp(), v1alpha1.HookPreDrain
@@ -173,7 +173,7 @@ func (d *deletion) askedAt() time.Time { return d.DeletionTimestamp.Time }
 
 // obstacle stops a Machine whose node a maintenance has been granted since the gate was asked.
 func (d *deletion) obstacle(r *request) *v1alpha1.Wait {
-	if r.node.life.InMaintenance && !d.facts.Overridden {
+	if (len(r.node.foreign) > 0 || slices.ContainsFunc(r.node.requests, (*request).keepsMachine)) && !d.facts.Overridden {
 		return kube.Wait(v1alpha1.HeldReason, "the Machine is kept, because a maintenance has just taken its node")
 	}
 	return nil

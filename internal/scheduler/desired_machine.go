@@ -38,6 +38,7 @@ func desiredMachines(inv *inventory.Inventory, nodes nodeSet, deletions []*delet
 			UID: m.UID, Hooks: lifecycle.Hooks{PreDrain: s.enforced, PreTerminate: s.enforced},
 			Shield: n != nil && n.shield(s) || unknown && hasOurShield(m.Machine),
 		}
+		want.Replacement, want.Delete = wantedReplacement(m, n)
 		if reporting {
 			want.Conditions = machineConditions(m, n, s, c)
 		}
@@ -146,14 +147,14 @@ func keep(conditions []metav1.Condition, conditionType string) []metav1.Conditio
 	return nil
 }
 
-// anyMachineGoes reports whether a Machine is to lose a hook, or to leave its group.
+// anyMachineGoes reports whether a Machine is to be deleted, to lose a hook, or to leave its group.
 func anyMachineGoes(inv *inventory.Inventory, wanted map[string]desired.Machine) bool {
 	return slices.ContainsFunc(inv.Machines, func(m *inventory.Machine) bool {
 		want, decided := wanted[m.Name]
-		if !decided || want.Detach == nil && want.PreDrain && want.PreTerminate {
+		if !decided || !want.Delete && want.Detach == nil && want.PreDrain && want.PreTerminate {
 			return false
 		}
 		has := hooksOf(m.Machine)
-		return want.Detach != nil || has.PreDrain && !want.PreDrain || has.PreTerminate && !want.PreTerminate
+		return want.Delete || want.Detach != nil || has.PreDrain && !want.PreDrain || has.PreTerminate && !want.PreTerminate
 	})
 }

@@ -49,6 +49,13 @@ func gateFacts(d *deletion, inv *inventory.Inventory, h hold.Hold, s *scope, c *
 		DrainTimeout:    time.Duration(ptr.Deref(m.Spec.Deletion.NodeDrainTimeoutSeconds, 0)) * time.Second,
 		UnobservedSince: slices.MaxFunc([]time.Time{m.DeletionTimestamp.Time, s.observed.LastTransitionTime.Time}, time.Time.Compare),
 	}
+	if facts.Replacement = d.replacementFacts(inv); deletedToReplace(m) != nil {
+		// Its drain is a planned one, which no timeout of Cluster API's cuts short.
+		facts.Rollout, facts.DrainTimeout = false, 0
+	} else if r := replacingRequest(d.node); r != nil && r.spec().Action == v1alpha1.ActionDrain {
+		// The maintenance waits for it to go, and so must not hold it.
+		facts.Rollout = false
+	}
 	if m.Status.Deletion != nil {
 		facts.OwnDrainStartedAt = m.Status.Deletion.NodeDrainStartTime.Time
 	}
@@ -82,12 +89,12 @@ func maintenancesOf(m *inventory.Machine, n *node, active []v1alpha1.ActiveMaint
 	if n == nil {
 		return nil
 	}
-	for _, r := range n.facts.Requests {
-		if r.Action != v1alpha1.ActionWait {
-			own = append(own, v1alpha1.ActiveMaintenance{Source: v1alpha1.OwnSource, Name: r.Name})
+	for _, r := range n.requests {
+		if r.keepsMachine() {
+			own = append(own, v1alpha1.ActiveMaintenance{Source: v1alpha1.OwnSource, Name: r.spec().Name})
 		}
 	}
-	if own == nil && !s.isObserved() && (hasOurShield(m.Machine) || wasUnderMaintenance(m)) {
+	if own == nil && !s.isObserved() && replacingRequest(n) == nil && (hasOurShield(m.Machine) || wasUnderMaintenance(m)) {
 		// Which of them has this node cannot be seen now.
 		return slices.DeleteFunc(foreignOf(active), func(a v1alpha1.ActiveMaintenance) bool { return a.Name == "" })
 	}

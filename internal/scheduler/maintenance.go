@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,8 +27,12 @@ type maintenance struct {
 	*v1alpha1.NodeMaintenance
 	record   state.Record
 	recorded bool
-	// stopped, if set, is why it starts no further node.
-	stopped *v1alpha1.Wait
+	// stopped, if set, is why no further drain begins for now. over is set once its schedule has ended.
+	stopped, over *v1alpha1.Wait
+	// overridden is whether its holds are lifted.
+	overridden bool
+	// replacer is set if it replaces its nodes.
+	replacer
 }
 
 func activeMaintenances(all []v1alpha1.NodeMaintenance, s *scope) []*maintenance {
@@ -60,7 +65,7 @@ func requestNodes(nodes nodeSet, maintenances []*maintenance, s *scope, c *clock
 		options := s.rules.DrainOptions(m.Spec.Drain)
 		for position, name := range wanted[i] {
 			switch n := nodes[name]; {
-			case n == nil:
+			case n == nil || m.hasLost(n):
 			case m.had(n):
 				m.request(n, position, options, c)
 			case taken[name] < v1alpha1.MaxMaintenancesPerNode:
@@ -104,12 +109,14 @@ func (m *maintenance) request(n *node, position int, options v1alpha1.DrainOptio
 	}
 	// A request from before the record is one of an earlier activation.
 	if isNew || m.recorded && spec.QueuedAt.Before(&m.record.StartedAt) {
-		spec.StartedAt, spec.QueuedAt = nil, m.record.StartedAt
+		spec.StartedAt, spec.ReplacingSince, spec.QueuedAt = nil, nil, m.record.StartedAt
 		if m.Spec.NewNodes == v1alpha1.NewNodesInclude && c.now.After(spec.QueuedAt.Time) {
 			spec.QueuedAt = c.stamp()
 		}
 	}
-	spec.Drain = options
+	if spec.Drain = options; !m.replaces() {
+		spec.ReplacingSince = nil
+	}
 	n.add(m, spec, v1alpha1.Action(m.Spec.Stage), c).position = position
 }
 
@@ -150,8 +157,8 @@ func plannedBy(m *v1alpha1.NodeMaintenance, nodes nodeSet) []*node {
 	return planned
 }
 
-// stopMaintenances keeps those that are not overridden from starting nodes in a freeze, and beside a
-// rollout that cannot be held.
+// stopMaintenances keeps maintenances from starting nodes outside their schedules and, unless they are overridden,
+// in a freeze and beside a rollout that cannot be held.
 func stopMaintenances(maintenances []*maintenance, inv *inventory.Inventory, nodes nodeSet, deletions []*deletion, s *scope, c *clock) {
 	if len(maintenances) == 0 {
 		return
@@ -163,10 +170,24 @@ func stopMaintenances(maintenances []*maintenance, inv *inventory.Inventory, nod
 		reason, why = v1alpha1.UpgradeRunningReason, rolling
 	}
 	for _, m := range maintenances {
-		if reason != "" && !c.overridden(m) {
-			m.stopped = kube.Wait(reason, fmt.Sprintf("%s; %s on NodeMaintenance %s overrides that", why, v1alpha1.SkipHoldUntilAnnotation, m.Name))
+		if m.overridden = c.overridden(m); reason != "" && !m.overridden {
+			m.stopped = m.overridable(reason, why)
+		} else {
+			m.stopped = s.rules.Unscheduled(m.NodeMaintenance, c.now)
+		}
+		schedule := &m.Spec.Schedule
+		if schedule.From != nil {
+			c.wakeAt(schedule.From.Time)
+		}
+		if schedule.Until != nil && c.passed(schedule.Until.Time) {
+			m.over = kube.Wait(v1alpha1.MissedReason, "schedule.until has passed")
 		}
 	}
+	prepareReplacements(maintenances, inv, nodes, s)
+}
+
+func (m *maintenance) overridable(reason, why string) *v1alpha1.Wait {
+	return kube.Wait(reason, fmt.Sprintf("%s; %s on NodeMaintenance %s overrides that", why, v1alpha1.SkipHoldUntilAnnotation, m.Name))
 }
 
 func (*maintenance) rank(*node) int { return rankOrdinary }
@@ -177,12 +198,42 @@ func (m *maintenance) obstacle(r *request) *v1alpha1.Wait {
 	if r.node.leaving() && r.spec().Action == v1alpha1.ActionWait {
 		return kube.Wait(v1alpha1.MachineDeletingReason, fmt.Sprintf("Machine %s is being drained for its deletion, so the node will not come back", r.node.Machine.Name))
 	}
-	return m.stopped
+	if r.hasTurn() {
+		return m.turnObstacle(r)
+	}
+	return m.startObstacle(r)
+}
+
+// startObstacle returns what keeps the work on a node from beginning, or nil.
+func (m *maintenance) startObstacle(r *request) *v1alpha1.Wait {
+	switch {
+	case m.over != nil, m.stopped != nil:
+		return cmp.Or(m.over, m.stopped)
+	case r.node.facts.UpdatingInPlace && r.wants == v1alpha1.ActionDrain && !m.overridden:
+		// Drained would invite a power-off in the middle of the update.
+		return m.overridable(v1alpha1.UpgradeRunningReason, fmt.Sprintf("Machine %s is being updated in place", r.node.Machine.Name))
+	case m.replaces():
+		return m.replaceObstacle(r.node)
+	default:
+		return nil
+	}
 }
 
 func (*maintenance) exemption(*node) v1alpha1.Exemption { return "" }
 
 func (m *maintenance) limits(r *request, all *limits) []*budget.Limit {
+	applying := m.sharedLimits(r, all)
+	if !m.replaces() {
+		return applying
+	}
+	if m.needsTurn(r) && m.turns != nil {
+		applying = append(applying, m.sharedLimits(r, m.turns)...)
+	}
+	return slices.Insert(applying, 0, m.underWay)
+}
+
+// sharedLimits returns the limits that a request must pass whatever ends its maintenance.
+func (m *maintenance) sharedLimits(r *request, all *limits) []*budget.Limit {
 	var applying []*budget.Limit
 	if r.node.ControlPlane {
 		applying = append(applying, all.controlPlaneWhole)

@@ -40,6 +40,11 @@ func (r *request) spec() *v1alpha1.DrainRequest { return &r.node.facts.Requests[
 
 func (r *request) waits() bool { return r.spec().Action != r.wants }
 
+// keepsMachine reports whether the request has the node out for a maintenance that wants it back.
+func (r *request) keepsMachine() bool {
+	return r.spec().Kind == v1alpha1.RequestNodeMaintenance && r.spec().Action != v1alpha1.ActionWait && r.replacing() == nil
+}
+
 // lastRequest returns a request as the node's NodeDrain has it, or a new one.
 func (n *node) lastRequest(kind v1alpha1.RequestKind, name string) v1alpha1.DrainRequest {
 	if previous := n.previous().Request(kind, name); previous != nil {

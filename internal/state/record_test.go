@@ -63,12 +63,12 @@ func TestStoredFormatOfAnUnattendedMaintenance(t *testing.T) {
 }
 
 func TestStoredFormatOfAReplacement(t *testing.T) {
-	const stored = `{"version":1,"maintenance":"retire","first":true,"drain":{"jobs":"Wait"}}`
+	const stored = `{"version":1,"maintenance":"retire","since":"2027-03-01T08:00:00Z","first":true,"drain":{"jobs":"Wait"}}`
 	g := NewWithT(t)
-	r := &state.Replacement{Maintenance: "retire", First: true, Drain: v1alpha1.DrainOptions{Jobs: v1alpha1.JobsWait}}
+	r := &state.Replacement{Maintenance: "retire", Since: start, First: true, Drain: v1alpha1.DrainOptions{Jobs: v1alpha1.JobsWait}}
 	g.Expect(r.Encode()).To(Equal(stored))
 	m := &clusterv1.Machine{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{state.ReplacementAnnotation: stored}}}
-	g.Expect(state.ReadReplacement(m)).To(Equal(r))
+	g.Expect(state.ReadReplacement(m)).To(BeComparableTo(r))
 	m.Annotations[state.ReplacementAnnotation] = strings.Replace(stored, "1", "2", 1)
 	g.Expect(state.ReadReplacement(m)).To(BeNil())
 }

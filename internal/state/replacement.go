@@ -18,6 +18,8 @@ const replacementVersion = 1
 // to finish it when the maintenance is gone. By itself, it never has a Machine deleted.
 type Replacement struct {
 	Maintenance string `json:"maintenance"`
+	// Since is when the maintenance began. Machines from before that are no replacements.
+	Since metav1.Time `json:"since"`
 	// First is whether its drain waits until the new Machine is Available.
 	First bool `json:"first,omitempty"`
 	// Drain is the maintenance's choices of what happens to pods.
@@ -44,7 +46,7 @@ func ReadReplacement(m *clusterv1.Machine) *Replacement {
 
 // Encode returns the value of the annotation.
 func (r *Replacement) Encode() string {
-	value, _ := json.Marshal(storedReplacement{Version: replacementVersion, Replacement: *r}) // Strings cannot fail.
+	value, _ := json.Marshal(storedReplacement{Version: replacementVersion, Replacement: *r}) // These types cannot fail.
 	return string(value)
 }
 

@@ -60,6 +60,10 @@ type Machine struct {
 	// Detach, if set, is the group to take the Machine out of.
 	Detach *state.Group
 
+	// Replacement is the annotation that it should have, or nil. Delete is whether to delete it, once it has that.
+	Replacement *state.Replacement
+	Delete      bool
+
 	// Shield keeps MachineHealthCheck from remediating the Machine.
 	Shield bool
 
