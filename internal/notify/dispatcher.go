@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -28,11 +29,15 @@ const (
 	remembered = 10 * time.Minute
 )
 
-// Target is one maintenance's receiver.
+// Target is a receiver: that of a NodeMaintenance, or else that of a policy for one of its clusters.
 type Target struct {
-	Maintenance types.NamespacedName
+	Maintenance     types.NamespacedName
+	Policy, Cluster types.NamespacedName
 	v1alpha1.Callback
 }
+
+// owner returns the object that has the callback.
+func (t Target) owner() types.NamespacedName { return cmp.Or(t.Maintenance, t.Policy) }
 
 // State is how delivery to a target stands.
 type State struct {
@@ -44,7 +49,8 @@ type State struct {
 	RetryAt time.Time
 }
 
-// Dispatcher delivers outboxes in the background, each maintenance's apart from the others'.
+// Dispatcher delivers outboxes in the background, each owner's apart from the others'. An owner is the
+// maintenance or policy that has the callback.
 type Dispatcher struct {
 	secrets client.Reader
 	sender  *sender
@@ -77,10 +83,10 @@ func NewDispatcher(secrets client.Reader, hosts *Hosts, clock clock.PassiveClock
 }
 
 // Undelivered returns an outbox without the events that have been delivered.
-func (d *Dispatcher) Undelivered(maintenance types.NamespacedName, outbox state.Outbox) state.Outbox {
+func (d *Dispatcher) Undelivered(owner types.NamespacedName, outbox state.Outbox) state.Outbox {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if l := d.lines[maintenance]; l != nil {
+	if l := d.lines[owner]; l != nil {
 		return l.undelivered(outbox)
 	}
 	return outbox
@@ -91,10 +97,10 @@ func (l *line) undelivered(outbox state.Outbox) state.Outbox {
 }
 
 // Withhold keeps events from being sent until a Sync has them again, and breaks off a request that has begun.
-func (d *Dispatcher) Withhold(maintenance types.NamespacedName, events state.Outbox) {
+func (d *Dispatcher) Withhold(owner types.NamespacedName, events state.Outbox) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	l := d.lines[maintenance]
+	l := d.lines[owner]
 	if l == nil {
 		return
 	}
@@ -113,18 +119,18 @@ func (d *Dispatcher) Withhold(maintenance types.NamespacedName, events state.Out
 func (d *Dispatcher) Sync(ctx context.Context, target Target, outbox state.Outbox, urgent bool) State {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	now, l := d.clock.Now(), d.lines[target.Maintenance]
+	now, l := d.clock.Now(), d.lines[target.owner()]
 	if l == nil || l.target != target {
-		d.forget(target.Maintenance)
+		d.forget(target.owner())
 		l = &line{target: target, since: now, delivered: map[string]time.Time{}}
-		d.lines[target.Maintenance] = l
+		d.lines[target.owner()] = l
 	}
 	maps.DeleteFunc(l.delivered, func(_ string, at time.Time) bool { return now.Sub(at) > remembered })
 	l.queue = l.undelivered(outbox)
 	if soon := l.triedAt.Add(shortBackoff); urgent && l.RetryAt.After(soon) {
 		l.RetryAt = soon
 	}
-	// News of the whole maintenance is tried at once whatever the back-off, since someone may be waiting for it.
+	// News of more than one node is tried at once whatever the back-off, since someone may be waiting for it.
 	if last := len(l.queue) - 1; l.stop == nil && last >= 0 && l.queue[last].Node == "" && l.queue[last].ID != l.hurried {
 		l.hurried, l.RetryAt = l.queue[last].ID, time.Time{}
 	}
@@ -135,24 +141,35 @@ func (d *Dispatcher) Sync(ctx context.Context, target Target, outbox state.Outbo
 	return l.State
 }
 
-// Forget stops delivery for a maintenance until the next Sync.
-func (d *Dispatcher) Forget(maintenance types.NamespacedName) {
+// Forget stops delivery for an owner until the next Sync.
+func (d *Dispatcher) Forget(owner types.NamespacedName) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.forget(maintenance)
+	d.forget(owner)
 }
 
-func (d *Dispatcher) forget(maintenance types.NamespacedName) {
-	if l := d.lines[maintenance]; l != nil && l.stop != nil {
+// Keep stops delivery for all but the given owners.
+func (d *Dispatcher) Keep(owners ...types.NamespacedName) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for owner := range d.lines {
+		if !slices.Contains(owners, owner) {
+			d.forget(owner)
+		}
+	}
+}
+
+func (d *Dispatcher) forget(owner types.NamespacedName) {
+	if l := d.lines[owner]; l != nil && l.stop != nil {
 		l.stop()
 	}
-	delete(d.lines, maintenance)
+	delete(d.lines, owner)
 }
 
 // run is one round of attempts.
 func (d *Dispatcher) run(ctx context.Context, l *line) {
 	failure := d.attempt(ctx, l)
-	defer d.changed(l.target.Maintenance)
+	defer d.changed(l.target.owner())
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	brokenOff := ctx.Err() != nil

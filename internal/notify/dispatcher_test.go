@@ -145,10 +145,13 @@ func TestWithheldEventsAreNotSentByARoundThatHasBegun(t *testing.T) {
 func TestPayload(t *testing.T) {
 	g, at := NewWithT(t), metav1.NewTime(time.Date(2027, time.March, 1, 8, 0, 0, 0, time.UTC))
 	g.Expect(encode(target, state.CallbackEvent{Type: state.CallbackNodeDrained, At: at, Cluster: "prod", Node: "a"})).To(MatchJSON(
-		`{"type":"node.drained","timestamp":"2027-03-01T08:00:00Z","data":{"namespace":"fleet","maintenance":"rewire","cluster":"prod","node":"a"}}`))
+		`{"type":"node.drained","timestamp":"2027-03-01T08:00:00Z",` +
+			"\"text\":\"Cluster `fleet/prod`: node `a` is drained for maintenance `rewire`\"," +
+			`"data":{"namespace":"fleet","maintenance":"rewire","cluster":"prod","node":"a"}}`))
 	g.Expect(encode(target, state.CallbackEvent{Type: state.CallbackDrained, At: at, Cluster: "prod", Counts: &state.CallbackCounts{Selected: 1, Drained: 1}})).To(MatchJSON(
-		`{"type":"maintenance.drained","timestamp":"2027-03-01T08:00:00Z",
-		"data":{"namespace":"fleet","maintenance":"rewire","cluster":"prod","counts":{"selected":1,"drained":1,"gaveUp":0}}}`))
+		`{"type":"maintenance.drained","timestamp":"2027-03-01T08:00:00Z",` +
+			"\"text\":\"Cluster `fleet/prod`: maintenance `rewire` is drained (1 of 1 node drained, 0 given up)\"," +
+			`"data":{"namespace":"fleet","maintenance":"rewire","cluster":"prod","counts":{"selected":1,"drained":1,"gaveUp":0}}}`))
 }
 
 func TestSilentReceiverIsGivenUpInTime(t *testing.T) {

@@ -26,7 +26,7 @@ func signingKey(ctx context.Context, secrets client.Reader, t Target) (*webhooks
 	defer cancel()
 	var secret corev1.Secret
 	name := t.SecretRef.Name
-	err := secrets.Get(ctx, client.ObjectKey{Namespace: t.Maintenance.Namespace, Name: name}, &secret)
+	err := secrets.Get(ctx, client.ObjectKey{Namespace: t.owner().Namespace, Name: name}, &secret)
 	if err != nil && !apierrors.IsNotFound(err) {
 		ctrl.LoggerFrom(ctx).Error(err, "Reading a callback's Secret failed", "secret", name)
 		return nil, failed(v1alpha1.DeliveryFailedReason, "Secret %s cannot be read at present", name)

@@ -28,7 +28,7 @@ const (
 )
 
 // Failure is why a callback cannot be delivered, in words that may be shown to whoever can read the
-// NodeMaintenance. It holds nothing that the receiver or a name server said, but for the status code.
+// object that has the callback. It holds nothing that the receiver or a name server said, but for the status code.
 type Failure struct {
 	Reason, Message string
 }

@@ -43,6 +43,8 @@ type CallbackEvent struct {
 	// Node is set for an event of one node, and Counts for one of the whole.
 	Node   string          `json:"node,omitempty"`
 	Counts *CallbackCounts `json:"counts,omitempty"`
+	// CallbackDetail is set for the events of a policy's callback.
+	CallbackDetail `json:",inline"`
 }
 
 // CallbackCounts are a maintenance's nodes by what has happened to them so far.
