@@ -25,7 +25,7 @@ func rolloutOf(inv *inventory.Inventory) rollout {
 	return rollout{
 		Versions:      v,
 		pending:       v.Pending || v.Remaining > 0 || inv.ControlPlaneRolling() || inv.RollingPool() != nil,
-		beforeUpgrade: v.Pending && inv.ControlPlane != nil && inv.ControlPlane.Version == v.Lowest,
+		beforeUpgrade: v.Pending && inv.ControlPlane != nil && inv.ControlPlane.Version == v.From,
 	}
 }
 
@@ -45,7 +45,7 @@ func (r rollout) status(last *v1alpha1.RolloutStatus, moves, stalled bool, heldF
 	case !r.pending:
 		return nil
 	}
-	next := &v1alpha1.RolloutStatus{FromVersion: text.Clip(r.Lowest, 256), Total: r.Remaining}
+	next := &v1alpha1.RolloutStatus{FromVersion: text.Clip(r.From, 256), Total: r.Remaining}
 	if last != nil {
 		*next = *last.DeepCopy()
 		next.Total = max(last.Total, last.Replaced+r.Remaining)

@@ -62,7 +62,7 @@ func track(progress state.Progress, inv *inventory.Inventory, r rollout, s *scop
 	next := &state.Rollout{PendingSince: c.stamp(), Version: r.Target, Class: classOf(s.cluster), Templates: templatesOf(inv)}
 	last := progress.Rollout
 	if last == nil {
-		next.NewVersion, next.NewClass = r.Lowest != r.Target, progress.Settled != nil && progress.Settled.Class != next.Class
+		next.NewVersion, next.NewClass = r.Changes, progress.Settled != nil && progress.Settled.Class != next.Class
 		if !r.pending && !next.NewClass {
 			return nil
 		}

@@ -3,6 +3,8 @@ package inventory
 import (
 	"slices"
 
+	"sigs.k8s.io/cluster-api/util/version"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
@@ -23,38 +25,53 @@ func (inv *Inventory) Group(kind, name string) *Group {
 	return nil
 }
 
-// AtLeast reports whether a version is known to be the same release as another, or a later one. Where both are
-// of one release, a distribution's suffixes have no order, and must be the same.
-func AtLeast(have, want string) bool { return have == want || olderRelease(want, have) }
+// AtLeast reports whether a version is known to be another or a later one. Within one release a distribution's
+// build tags decide, if both have one.
+func AtLeast(have, want string) bool {
+	x, y, ok := parse(have, want)
+	if !ok {
+		return have == want
+	}
+	if len(x.Build) == 0 || len(y.Build) == 0 {
+		return x.GE(y)
+	}
+	return version.Compare(x, y, version.WithBuildTags()) == 1 || slices.Equal(x.Build, y.Build) && x.EQ(y)
+}
 
-// Versions are those of a cluster's groups and Machines. Groups whose upgrade is deferred do not count.
+// Versions are those that a cluster's groups and Machines have in their specs. What providers report may differ
+// from those for good.
 type Versions struct {
-	// Lowest is the lowest that any has, and Target the one that they are all to have.
-	Lowest, Target string
-	// Pending is whether the topology has a version that it has yet to give to a group.
-	Pending bool
-	// Remaining is how many machines are still to be replaced, for that version or for another change.
+	// Lowest is the lowest of all, and From the lowest outside the groups whose upgrade is deferred.
+	Lowest, From string
+	// Target is the topology's, or else the highest.
+	Target string
+	// Pending is whether the topology has yet to give Target to a group, and Changes whether any machine has yet to get
+	// another version.
+	Pending, Changes bool
+	// Remaining is how many machines are still to be replaced, for whatever change.
 	Remaining int32
 }
 
-// Versions compares what specs ask for. What providers report may differ from that for good.
+// Versions returns how far the cluster is from what its specs ask for.
 func (inv *Inventory) Versions() Versions {
 	topology := inv.Objects.Cluster.Spec.Topology.Version
 	v := Versions{Target: topology}
 	for _, g := range inv.Groups {
-		if g.Parent != nil || g.Deferred || g.Deleting {
+		if g.Parent != nil || g.Deleting {
 			continue
 		}
-		behind := topology != "" && (g.fromTopology || g == inv.ControlPlane) && g.Version != "" && g.Version != topology
-		v.Pending = v.Pending || behind
-		if v.note(g.Version); topology == "" && (v.Target == "" || olderRelease(v.Target, g.Version)) {
+		if topology == "" && (v.Target == "" || !AtLeast(v.Target, g.Version) && g.Version != "") {
 			v.Target = g.Version
 		}
+		behind := topology != "" && (g.fromTopology || g == inv.ControlPlane) && !g.Deferred && g.Version != "" && g.Version != topology
+		v.Pending, v.Changes = v.Pending || behind, v.Changes || behind
+		v.note(g.Version, g)
 		for _, m := range g.Machines {
 			if m.Outdated {
-				v.note(m.Spec.Version)
+				v.note(m.Spec.Version, g)
+				v.Changes = v.Changes || older(m.Spec.Version, g.Version)
 			}
-			if m.Outdated || behind {
+			if m.Outdated || m.UpdatingInPlace || behind {
 				v.Remaining++
 			}
 		}
@@ -67,8 +84,14 @@ func (inv *Inventory) Versions() Versions {
 	return v
 }
 
-func (v *Versions) note(version string) {
-	if version != "" && (v.Lowest == "" || olderRelease(version, v.Lowest) || v.Lowest == v.Target && !AtLeast(version, v.Lowest)) {
-		v.Lowest = version
+func (v *Versions) note(version string, g *Group) {
+	lower := func(lowest string) string {
+		if version != "" && (lowest == "" || !AtLeast(version, lowest)) {
+			return version
+		}
+		return lowest
+	}
+	if v.Lowest = lower(v.Lowest); !g.Deferred {
+		v.From = lower(v.From)
 	}
 }

@@ -33,12 +33,12 @@ func TestWhichPoliciesApply(t *testing.T) {
 	cluster := withVariable(`{"policy":{}}`)
 	cluster.Labels = map[string]string{"env": "prod"}
 	elsewhere := selecting("elsewhere", nil)
-	elsewhere.Namespace = "other"
+	elsewhere.Namespace, elsewhere.Spec.NamespaceSelector = "fleet", &v1alpha1.LabelSelector{}
 	set := For(cluster, []v1alpha1.MaintenancePolicy{
 		selecting("prod", labelMap{"env": "prod"}), selecting("test", labelMap{"env": "test"}), selecting("all", nil), elsewhere,
 		selecting("broken-prod", labelMap{"env": "prod", "a b": "c"}), selecting("broken-test", labelMap{"env": "test", "a b": "c"}),
 	})
-	g.Expect(set.Names()).To(Equal([]string{"all", "broken-prod", "prod", VariablePolicy}))
+	g.Expect(set.Names()).To(Equal([]string{"all", "broken-prod", "fleet/elsewhere", "prod", VariablePolicy}))
 	g.Expect(set.Problem()).To(HavePrefix("MaintenancePolicy broken-prod is invalid: clusterSelector"))
 }
 
