@@ -291,6 +291,12 @@ type Group struct {
 	// protection is how much of the group's machine removal drydock controls.
 	// +optional
 	Protection Protection `json:"protection,omitempty"`
+
+	// message says what drydock cannot see or cannot hold in this group, and why.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Message string `json:"message,omitempty"`
 }
 
 // Protection is Full where every machine passes drydock's hooks before it goes, and UpgradeOnly where

@@ -134,6 +134,15 @@ rules:
   - create
   - patch
 - apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - azureasomanagedcontrolplanes
+  - azuremanagedcontrolplanes
+  - gcpmanagedcontrolplanes
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - runtime.cluster.x-k8s.io
   resources:
   - extensionconfigs

@@ -57,19 +57,12 @@ func countGroups(inv *inventory.Inventory, nodes nodeSet, deletions []*deletion,
 		counts.conditions[Object{g.Kind, g.Name}] = conditions
 		if len(counts.listed) < maxGroups && (g.Kind != inventory.KindSet || g.Replicas > 0 || len(g.Machines) > 0) {
 			counts.listed = append(counts.listed, v1alpha1.Group{
-				Kind: g.Kind, Name: g.Name, Replicas: g.Replicas, Protection: protection(g, inv),
+				Kind: g.Kind, Name: g.Name, Replicas: g.Replicas, Protection: protection(g, inv), Message: caveats(g, inv),
 				Planned: t.planned, UnderMaintenance: t.underMaintenance, Drained: t.drained, Waiting: waiting(g, nodes, atHook),
 			})
 		}
 	}
 	return counts
-}
-
-func protection(g *inventory.Group, inv *inventory.Inventory) v1alpha1.Protection {
-	if (g.Kind == inventory.KindPool || g == inv.ControlPlane) && len(g.Machines) == 0 {
-		return v1alpha1.ProtectionUpgradeOnly
-	}
-	return v1alpha1.ProtectionFull
 }
 
 // tally counts the maintenance of some nodes.

@@ -85,13 +85,15 @@ type Object struct{ Kind, Name string }
 // Decide returns what should be true of a cluster.
 func Decide(in Input) Output {
 	clock := &clock{now: in.Now}
+	in.ReadAt = in.Now
 	inv := inventory.New(in.Objects)
+	clock.wakeAt(inv.ValidUntil)
 	scope := scopeOf(in)
 
 	// Who wants which node, and what they have already.
 	nodes := joinNodes(inv, in.Drains, scope)
 	maintenances := activeMaintenances(in.Maintenances, scope)
-	active := append(requestNodes(nodes, maintenances, scope, clock), noteForeign(nodes, in.Foreign, in.Previous, scope)...)
+	active := append(requestNodes(nodes, maintenances, scope, clock), noteForeign(nodes, in.Foreign, in.Previous, scope, clock)...)
 	notePlanned(nodes, in.Maintenances)
 	nodes.advance(clock)
 

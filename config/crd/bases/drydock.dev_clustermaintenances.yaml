@@ -257,6 +257,12 @@ spec:
                       maxLength: 63
                       minLength: 1
                       type: string
+                    message:
+                      description: message says what drydock cannot see or cannot
+                        hold in this group, and why.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
                     name:
                       description: name is its name.
                       maxLength: 253

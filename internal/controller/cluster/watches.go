@@ -12,7 +12,6 @@ import (
 	"github.com/capi-drydock/drydock/internal/scheduler/wave"
 	"github.com/capi-drydock/drydock/internal/workload/checks"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
@@ -33,9 +32,12 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	changed := func(cluster types.NamespacedName) { r.changes.Add(ctrl.Request{NamespacedName: cluster}) }
 	r.memory = map[types.NamespacedName]*memory{}
 	r.sources = sources.NewRegistry(changed)
-	r.controlPlanes = &controlPlanes{cache: mgr.GetCache(), mapper: mgr.GetRESTMapper(), changed: changed, kinds: map[schema.GroupKind]controlPlaneKind{}}
 	r.fleet = newFleet(r.Client, r.Live, r.Shard, changed)
 	r.checks = checks.NewRunner(dryrun.NewLoader(r.Client, r.Live, r.Shard.FleetNamespace), r.Clock, changed)
+	r.controlPlanes = newControlPlanes(mgr, r.Shard.Namespace, changed)
+	if err := mgr.Add(r.controlPlanes); err != nil {
+		return err
+	}
 	r.Clusters.OnChange(func(cluster types.NamespacedName, _ string) { changed(cluster) })
 
 	b := ctrl.NewControllerManagedBy(mgr).

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +26,11 @@ var plegAge = regexp.MustCompile(`: pleg was last seen active [^,\]]*`)
 // NodeReady reports whether a node exists and its Ready condition is true.
 func NodeReady(node *corev1.Node) bool {
 	return node != nil && condition(node, corev1.NodeReady).Status == corev1.ConditionTrue
+}
+
+// DownSinceBefore reports whether a node is not Ready, and stopped being so before t.
+func DownSinceBefore(node *corev1.Node, t time.Time) bool {
+	return !NodeReady(node) && condition(node, corev1.NodeReady).LastTransitionTime.Time.Before(t)
 }
 
 // outOfServiceTaints say that a node takes no pods for now. Any other taint may be there to reserve it for some.

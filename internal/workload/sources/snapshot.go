@@ -111,18 +111,24 @@ var conditionStates = []struct {
 	{state.MaintenancePlanned, Planned},
 }
 
-func fromConditions(node *corev1.Node) (Request, bool) {
+func fromConditions(node *corev1.Node) (r Request, found bool) {
 	for _, known := range conditionStates {
 		for _, c := range node.Status.Conditions {
-			if c.Type == known.conditionType && c.Status == corev1.ConditionTrue && !state.IsOurCondition(c) {
+			if c.Type != known.conditionType || c.Status != corev1.ConditionTrue || state.IsOurCondition(c) {
+				continue
+			}
+			if !found {
 				// The condition's message is left out: tools put their progress there.
 				reason := string(c.Type)
 				if c.Reason != "" {
 					reason += ": " + text.Clip(c.Reason, maxText/2)
 				}
-				return Request{Source: NodeConditions, Name: node.Name, Reason: reason, Nodes: []string{node.Name}, State: known.state}, true
+				r, found = Request{Source: NodeConditions, Name: node.Name, Reason: reason, Nodes: []string{node.Name}, State: known.state}, true
+			}
+			if known.state != Planned && c.LastTransitionTime.After(r.Since) {
+				r.Since = c.LastTransitionTime.Time
 			}
 		}
 	}
-	return Request{}, false
+	return r, found
 }

@@ -2,6 +2,8 @@
 // conditions of its Nodes. It only reads.
 package sources
 
+import "time"
+
 // NodeConditions is the name of the source that the maintenance conditions of Nodes make up.
 const NodeConditions = "nodes"
 
@@ -24,6 +26,8 @@ type Request struct {
 	Reason string
 	Nodes  []string
 	State  State
+	// Since is when the last of a Node's active conditions became true. It is zero for any other source.
+	Since time.Time
 }
 
 // State is how far a Request has come.
