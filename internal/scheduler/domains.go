@@ -41,7 +41,7 @@ func domainsOf(stored []state.Domain, inv *inventory.Inventory, nodes nodeSet, r
 		for _, n := range nodes {
 			switch value, counted := l.valueOf(n.Node); {
 			case !counted:
-			case n.isOutForPlannedWork():
+			case n.isOutForPlannedWork(), slices.ContainsFunc(n.facts.Requests, func(r v1alpha1.DrainRequest) bool { return r.ReplacingSince != nil }):
 				l.out.Insert(value)
 			case slices.ContainsFunc(n.requests, l.staysIn):
 				wanted.Insert(value)

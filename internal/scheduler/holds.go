@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/capi-drydock/drydock/internal/lifecycle"
+	"github.com/capi-drydock/drydock/internal/state"
 
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -28,7 +29,7 @@ func (h *holds) narrow(d *deletion) {
 	switch first := h.wayBack.precedes(d.Machine); {
 	case h.wayBack.takes(d.Machine):
 		d.facts.Rollout = d.facts.Rollout || mark == v1alpha1.OwnerValue
-	case !h.gated:
+	case !h.gated, state.HasReplacement(d.Machine.Machine):
 	case first != nil:
 		// Where the template has been put back, the Machine that the rollout had deleted is up to date again.
 		d.facts.Rollout = d.facts.Rollout || !d.Outdated && !marked && !d.Owner.Deleting

@@ -21,6 +21,7 @@ import (
 type scope struct {
 	cluster  *clusterv1.Cluster
 	observed metav1.Condition
+	now      time.Time
 	// policies all apply to the cluster; rules are those that are enforced.
 	policies, rules policy.Set
 	// managed clusters are reported on. Enforced ones also get hooks, taints and holds.
@@ -36,14 +37,19 @@ type scope struct {
 func Managed(in Input) bool { return scopeOf(in).managed }
 
 func scopeOf(in Input) *scope {
-	s := &scope{cluster: in.Cluster, observed: in.Observed}
+	s := &scope{cluster: in.Cluster, observed: in.Observed, now: in.Now}
 	s.longestSoak, s.followed = in.Fleet.Directory.Soak(client.ObjectKeyFromObject(in.Cluster))
 	// Whatever drydock holds in a cluster that is being deleted would only keep it from going.
 	if in.Cluster.DeletionTimestamp.IsZero() {
 		s.policies = policy.For(in.Cluster, in.Policies)
 		s.rules = s.policies.Enforced()
-		s.enforced = hold.Enforced(s.policies, slices.ContainsFunc(in.Maintenances, func(m v1alpha1.NodeMaintenance) bool { return state.IsActive(&m, in.Now) }))
-		s.managed = s.enforced || len(s.policies) > 0 || s.followed
+		// A Machine that drydock has deleted is seen through to its end, also when its maintenance is gone.
+		working := slices.ContainsFunc(in.Maintenances, func(m v1alpha1.NodeMaintenance) bool { return state.IsActive(&m, in.Now) }) ||
+			slices.ContainsFunc(in.Machines, func(m clusterv1.Machine) bool { return state.HasReplacement(&m) })
+		s.enforced = hold.Enforced(s.policies, working)
+		// A maintenance that is only announced holds nothing, but its cluster is watched, so that it starts on time.
+		announced := slices.ContainsFunc(in.Maintenances, func(m v1alpha1.NodeMaintenance) bool { return state.IsOpen(&m, in.Now) })
+		s.managed = s.enforced || len(s.policies) > 0 || announced || s.followed
 	}
 	return s
 }

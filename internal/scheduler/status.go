@@ -51,8 +51,9 @@ func heldMachines(deletions []*deletion, c *clock) []v1alpha1.Hold {
 func status(in Input, inv *inventory.Inventory, groups *groupCounts, active []v1alpha1.ActiveMaintenance, h hold.Hold, machines []v1alpha1.Hold,
 	note string, s *scope,
 ) v1alpha1.ClusterMaintenanceStatus {
+	own := slices.DeleteFunc(slices.Clone(active), func(a v1alpha1.ActiveMaintenance) bool { return a.Source != v1alpha1.OwnSource })
 	out := v1alpha1.ClusterMaintenanceStatus{
-		Policies: first(s.policies).Names(), Active: active, Holds: slices.Concat(first(h.Causes), first(machines)),
+		Policies: first(s.policies).Names(), Active: slices.Concat(first(own), foreignOf(active)), Holds: slices.Concat(first(h.Causes), first(machines)),
 		Sources: in.Previous.Sources, Groups: in.Previous.Groups,
 	}
 	if opening := s.rules.Calendars().NextOpening(in.Now); opening.After(in.Now) {

@@ -90,7 +90,7 @@ func unfinished(step *state.Step, inv *inventory.Inventory, nodes nodeSet, s *sc
 		return "the upgrade of " + inv.ControlPlane.String()
 	}
 	for _, g := range inv.Groups {
-		owes := g.Kind == inventory.KindDeployment && slices.Contains(step.Groups, g.Name) || g == inv.ControlPlane && step.ControlPlane && len(g.Machines) > 0
+		owes := g.Kind == inventory.KindDeployment && slices.Contains(step.Groups, g.Name) || g == inv.ControlPlane && step.ControlPlane && !g.Nodeless
 		if owes && lacksMachines(g, nodes, step.BeganAt.Time) {
 			return "a new Machine of " + g.String() + " to be Available"
 		}
