@@ -19,16 +19,16 @@ import (
 type world struct {
 	Gomega
 	view
-	status   *v1alpha1.ClusterMaintenanceStatus
-	policies policy.Set
-	isDown   bool
-	next     time.Time
-	ids      map[string]bool
+	status    *v1alpha1.ClusterMaintenanceStatus
+	receivers policy.Set
+	isDown    bool
+	next      time.Time
+	ids       map[string]bool
 }
 
 func newWorld(t *testing.T) *world {
 	w := &world{Gomega: NewWithT(t), ids: map[string]bool{}}
-	w.view = view{report: &v1alpha1.ClusterMaintenance{}, isCurrent: true, now: time.Date(2027, 3, 1, 8, 0, 0, 0, time.UTC)}
+	w.view = view{report: &v1alpha1.ClusterMaintenance{ObjectMeta: metav1.ObjectMeta{Name: "prod"}}, isCurrent: true, now: time.Date(2027, 3, 1, 8, 0, 0, 0, time.UTC)}
 	w.status = &w.report.Status
 	w.observe(true, v1alpha1.ObservedReason)
 	w.addPolicy("a")
@@ -39,7 +39,7 @@ func newWorld(t *testing.T) *world {
 func (w *world) stamp() metav1.Time { return metav1.NewTime(w.now) }
 
 func (w *world) addPolicy(name string) {
-	w.policies = append(w.policies, policy.Policy{Name: name, Object: &v1alpha1.MaintenancePolicy{ObjectMeta: metav1.ObjectMeta{Generation: 1, CreationTimestamp: w.stamp()}}})
+	w.receivers = append(w.receivers, policy.Policy{Name: name, Object: &v1alpha1.MaintenancePolicy{ObjectMeta: metav1.ObjectMeta{Generation: 1, CreationTimestamp: w.stamp()}}})
 }
 
 func (w *world) observe(is bool, reason string) {
@@ -78,7 +78,7 @@ func (w *world) drain(phase v1alpha1.NodePhase, isBlocked bool) {
 func (w *world) hears(seconds int, want ...string) {
 	w.now = w.now.Add(time.Duration(seconds) * time.Second)
 	w.report.ResourceVersion = strconv.Itoa(len(w.ids))
-	s := advance(w.view, state.ReadPolicyCallbacks(w.report), w.policies)
+	s := advance(w.view, state.ReadPolicyCallbacks(w.report), w.receivers)
 	var heard []string
 	for i, r := range s.Receivers {
 		if w.isDown {
@@ -143,7 +143,23 @@ func TestWhatReceiversHear(t *testing.T) {
 			w.check(v1alpha1.CheckPassed)
 			w.hears(1)
 			w.check(v1alpha1.CheckFailed)
-			w.hears(30, "a check.failed")
+			w.hold(v1alpha1.CheckFailedReason)
+			w.hears(30, "a check.failed", "a rollout.held CheckFailed")
+		},
+		"a result that nothing renews is no news": func(w *world) {
+			w.check(v1alpha1.CheckFailed)
+			w.hears(60)
+			w.policies = []v1alpha1.MaintenancePolicy{{Status: v1alpha1.MaintenancePolicyStatus{EarlierClusters: []string{w.report.Name}}}}
+			w.hears(0, "a check.failed")
+		},
+		"a slot that is granted at once is no hold": func(w *world) {
+			w.status.Rollout = &v1alpha1.RolloutStatus{}
+			w.hold(v1alpha1.WaitingForWaveReason, v1alpha1.MaxClustersReason)
+			w.hears(60, "a rollout.held WaitingForWave")
+			w.hold(v1alpha1.MaxClustersReason)
+			w.status.Rollout.Holds = []v1alpha1.HistoryHold{{Reason: v1alpha1.MaxClustersReason, From: w.stamp()}}
+			w.hears(4)
+			w.hears(1, "a rollout.held MaxClusters")
 		},
 		"a cluster that does not answer": func(w *world) {
 			w.status.Rollout = &v1alpha1.RolloutStatus{}
@@ -170,7 +186,7 @@ func TestWhatReceiversHear(t *testing.T) {
 		"a receiver that was down hears only what is still true": func(w *world) {
 			w.isDown = true
 			w.start()
-			w.hold(v1alpha1.ManualReason)
+			w.hold(v1alpha1.ManualReason, v1alpha1.CheckFailedReason)
 			w.drain(v1alpha1.NodeDraining, true)
 			w.check(v1alpha1.CheckFailed)
 			w.hears(30)
@@ -194,7 +210,7 @@ func TestWhatReceiversHear(t *testing.T) {
 			w.hears(1, "a rollout.started", "a rollout.completed", "a rollout.started", "a drain.blocked BarePod")
 			w.end()
 			w.hears(1, "a rollout.completed", "b rollout.completed")
-			w.policies = nil
+			w.receivers = nil
 			w.hears(1)
 			w.Expect(w.report.Annotations).To(BeEmpty())
 			w.addPolicy("a")

@@ -4,6 +4,7 @@ package callback
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -84,12 +85,11 @@ func (r *Reconciler) reconcile(ctx context.Context, key types.NamespacedName) (t
 		r.forget(key)
 		return time.Time{}, r.store(ctx, report, cluster, &state.PolicyCallbacks{})
 	}
-	var drains v1alpha1.NodeDrainList
-	if err := r.Client.List(ctx, &drains, kube.InCluster(key)...); err != nil {
+	v, err := r.observe(ctx, report)
+	if err != nil {
 		return time.Time{}, err
 	}
 
-	v := view{report: report, drains: drains.Items, isCurrent: report.Status.ObservedBy == r.Election.Term(), now: r.Clock.Now()}
 	before := state.ReadPolicyCallbacks(report)
 	s := advance(v, before, policies)
 	d := r.dispatcher(key)
@@ -123,6 +123,23 @@ func (r *Reconciler) policies(ctx context.Context, cluster *clusterv1.Cluster) (
 	reaching = slices.DeleteFunc(reaching, func(p v1alpha1.MaintenancePolicy) bool { return p.Spec.Callback == nil })
 	// The ClusterClass variable's policy has no object, nor has one past the limit.
 	return slices.DeleteFunc(policy.For(cluster, reaching), func(p policy.Policy) bool { return p.Object == nil }), nil
+}
+
+func (r *Reconciler) observe(ctx context.Context, report *v1alpha1.ClusterMaintenance) (view, error) {
+	var (
+		drains     v1alpha1.NodeDrainList
+		own, fleet v1alpha1.MaintenancePolicyList
+	)
+	err := errors.Join(
+		r.Client.List(ctx, &drains, kube.InCluster(client.ObjectKeyFromObject(report))...),
+		r.Client.List(ctx, &own, client.InNamespace(report.Namespace), client.UnsafeDisableDeepCopy))
+	if err == nil && r.Shard.FleetNamespace != "" {
+		err = r.Client.List(ctx, &fleet, client.InNamespace(r.Shard.FleetNamespace), client.UnsafeDisableDeepCopy)
+	}
+	return view{
+		report: report, drains: drains.Items, policies: slices.Concat(own.Items, fleet.Items),
+		isCurrent: report.Status.ObservedBy == r.Election.Term(), now: r.Clock.Now(),
+	}, err
 }
 
 // deliver starts the attempts that are due, notes in each receiver how its last one went, and returns when the next is due.

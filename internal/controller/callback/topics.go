@@ -16,6 +16,8 @@ import (
 const (
 	// patience is how long a check must fail, or a cluster be silent, to be news. Pods take some seconds to start after each step.
 	patience = 30 * time.Second
+	// slotTime is how long a cluster may wait for a slot under maxClusters that is free.
+	slotTime = 5 * time.Second
 	// maxMessage bounds what an event quotes.
 	maxMessage = 512
 )
@@ -24,6 +26,8 @@ const (
 type view struct {
 	report *v1alpha1.ClusterMaintenance
 	drains []v1alpha1.NodeDrain
+	// policies are all that may have the cluster in an earlier wave.
+	policies []v1alpha1.MaintenancePolicy
 	// isCurrent is whether this leader has written the report's status.
 	isCurrent bool
 	now       time.Time
@@ -43,7 +47,7 @@ func (v view) topics() (events []state.CallbackEvent, next time.Time) {
 		}
 	}
 	status := &v.report.Status
-	for _, c := range status.Checks {
+	for _, c := range policy.RenewedChecks(v.report, v.policies) {
 		if v.isObserved() && c.Result == v1alpha1.CheckFailed {
 			detail := state.CallbackDetail{Check: c.Name, CheckPolicy: c.Policy, Message: c.Message}
 			add(state.CallbackEvent{Type: state.CallbackCheckFailed, At: c.Since, CallbackDetail: detail}, c.Since.Add(patience))
@@ -67,12 +71,21 @@ func (v view) topics() (events []state.CallbackEvent, next time.Time) {
 // holdIsNews reports whether a hold keeps a rollout from its normal progress, and from when on that is worth telling.
 func (v view) holdIsNews(h v1alpha1.Hold) (due time.Time, isNews bool) {
 	status := &v.report.Status
-	if status.Rollout == nil || h.Machine != "" && h.Stalls == "" {
+	if status.Rollout == nil || h.Machine != "" && h.Stalls == "" || v1alpha1.IsProgress(h.Reason) {
 		return due, false
 	}
 	switch h.Reason {
-	case v1alpha1.CheckingReason, v1alpha1.StepRunningReason, v1alpha1.SoakingReason:
-		return due, false
+	case v1alpha1.MaxClustersReason:
+		// The record has the time since when nothing else has held the rollout.
+		waits := slices.Clone(status.Rollout.Holds)
+		for _, entry := range status.History {
+			waits = append(waits, entry.Holds...)
+		}
+		i := slices.IndexFunc(waits, func(w v1alpha1.HistoryHold) bool { return w.Reason == h.Reason && w.Until == nil })
+		if i < 0 {
+			return due, false
+		}
+		return waits[i].From.Add(slotTime), v.isObserved()
 	case v1alpha1.NotObservedReason:
 		c := meta.FindStatusCondition(status.Conditions, v1alpha1.ObservedCondition)
 		if c == nil || c.Status == metav1.ConditionTrue || c.Reason == v1alpha1.ConnectingReason {
@@ -81,7 +94,7 @@ func (v view) holdIsNews(h v1alpha1.Hold) (due time.Time, isNews bool) {
 		return c.LastTransitionTime.Add(patience), true
 	case v1alpha1.CheckFailedReason, v1alpha1.CheckUnknownReason:
 		for _, c := range status.Checks {
-			if c.Name == h.Check && (h.Name == "" || c.Policy == h.Name) && c.Result != v1alpha1.CheckPassed {
+			if c.Name == h.Check && c.Policy == h.Name && c.Result != v1alpha1.CheckPassed {
 				due = policy.Earlier(due, c.Since.Add(patience))
 			}
 		}
@@ -100,8 +113,8 @@ func (v view) isOver(t state.Topic) bool {
 	status := &v.report.Status
 	switch t.Type {
 	case state.CallbackCheckFailed:
-		return !v.isChecking() && !slices.ContainsFunc(status.Checks, func(c v1alpha1.CheckStatus) bool {
-			return c.Name == t.Check && c.Policy == t.CheckPolicy && c.Result != v1alpha1.CheckPassed
+		return !v.isChecking() && !slices.ContainsFunc(policy.RenewedChecks(v.report, v.policies), func(c v1alpha1.CheckStatus) bool {
+			return c.Name == t.Check && c.Policy == t.CheckPolicy
 		})
 	case state.CallbackRolloutHeld:
 		ofCheck := t.Reason == v1alpha1.CheckFailedReason || t.Reason == v1alpha1.CheckUnknownReason
