@@ -35,9 +35,9 @@ type callbackReceiver struct {
 }
 
 type callbackCall struct {
-	ID, Body, Type string
-	Data           struct{ Namespace, Maintenance, Cluster, Node string }
-	Accepted       bool
+	ID, Body, Type, Text string
+	Data                 struct{ Namespace, Maintenance, Cluster, Node, Reason string }
+	Accepted             bool
 }
 
 func newCallbackReceiver(status int32) *callbackReceiver {
