@@ -5,6 +5,9 @@ image:
 
 replicas: 2
 
+# The namespace whose MaintenancePolicies may select Clusters in other namespaces. None by default.
+fleetNamespace: ""
+
 # Further flags, such as --callback-allowed-hosts=ops.example.
 extraArgs: []
 

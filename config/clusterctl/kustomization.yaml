@@ -17,3 +17,6 @@ patches:
     - op: add
       path: /spec/template/spec/containers/0/args/-
       value: --webhook-client-ca-name=${DRYDOCK_CLIENT_CA_NAME:= }
+    - op: add
+      path: /spec/template/spec/containers/0/args/-
+      value: --fleet-namespace=${DRYDOCK_FLEET_NAMESPACE:= }

@@ -17,7 +17,11 @@ data:
     if status.observedGeneration ~= obj.metadata.generation or not drained then
       return {status = "Progressing", message = "Waiting for drydock"}
     end
-    if drained.status ~= "True" and blocked and blocked.status == "True" then
+    local isBlocked = blocked and blocked.status == "True"
+    if drained.reason == "Scheduled" or drained.reason == "Done" then
+      return {status = "Healthy", message = isBlocked and blocked.message or drained.message}
+    end
+    if drained.status ~= "True" and isBlocked then
       return {status = "Degraded", message = blocked.message}
     end
     if drained.reason == "GaveUp" then
@@ -25,8 +29,8 @@ data:
     end
     local reached = {
       Idle = drained.reason == "Idle",
-      Cordon = drained.reason == "Cordoned" or drained.reason == "Drained" or drained.reason == "Done",
-      Drain = drained.status == "True" or drained.reason == "Done",
+      Cordon = drained.reason == "Cordoned" or drained.reason == "Drained",
+      Drain = drained.status == "True",
       Complete = drained.reason == "Complete",
     }
     return {status = reached[obj.spec.stage] and "Healthy" or "Progressing", message = drained.message}

@@ -18,13 +18,13 @@ spec:
     inProgress: >-
       status.conditions.exists(c, c.type == 'Paused' && c.status == 'True')
     failed: >-
-      status.conditions.exists(c, c.type == 'Drained' && c.status != 'True') &&
+      status.conditions.exists(c, c.type == 'Drained' && c.status != 'True' && !(c.reason in ['Scheduled', 'Done'])) &&
       status.conditions.exists(c, c.type == 'Blocked' && c.status == 'True' || c.type == 'Drained' && c.reason == 'GaveUp')
     current: >-
-      status.conditions.exists(c, c.type == 'Drained' && (
-        spec.stage == 'Drain' ? c.status == 'True' || c.reason == 'Done' :
-        spec.stage == 'Cordon' ? c.reason in ['Cordoned', 'Drained', 'Done'] :
-        c.reason == spec.stage))
+      status.conditions.exists(c, c.type == 'Drained' && (c.reason in ['Scheduled', 'Done'] || (
+        spec.stage == 'Drain' ? c.status == 'True' :
+        spec.stage == 'Cordon' ? c.reason in ['Cordoned', 'Drained'] :
+        c.reason == spec.stage)))
   - apiVersion: drydock.dev/v1alpha1
     kind: MaintenancePolicy
     failed: status.conditions.exists(c, c.type == 'Valid' && c.status == 'False')

@@ -49,7 +49,7 @@ groups:
     for: 15m
     labels: {severity: warning}
     annotations:
-      summary: A NodeMaintenance has outlasted its expectedDuration.
+      summary: A NodeMaintenance has outlasted its expectedDuration, or has a node down after its end.
       runbook_url: https://github.com/capi-drydock/drydock/blob/main/docs/operations.md#drydockmaintenanceoverdue
   - alert: DrydockHoldForgotten
     expr: max by (reason) (drydock_oldest_hold_age_seconds{reason=~"Maintenance|Manual"}) > 7 * 86400
@@ -65,6 +65,34 @@ groups:
     annotations:
       summary: A NodeMaintenance's callback cannot be delivered ({{ $labels.reason }}).
       runbook_url: https://github.com/capi-drydock/drydock/blob/main/docs/operations.md#drydockcallbackundelivered
+  - alert: DrydockCheckFailing
+    expr: max by (result) (drydock_oldest_check_failure_age_seconds) > 15 * 60
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: Work waits for a check that has not passed for 15 minutes ({{ $labels.result }}).
+      runbook_url: https://github.com/capi-drydock/drydock/blob/main/docs/operations.md#drydockcheckfailing
+  - alert: DrydockPolicyCannotWork
+    expr: max by (reason) (drydock_invalid_policies{reason!="InvalidPolicy"}) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: A MaintenancePolicy has a wave, check or namespaceSelector that cannot work ({{ $labels.reason }}).
+      runbook_url: https://github.com/capi-drydock/drydock/blob/main/docs/operations.md#drydockpolicycannotwork
+  - alert: DrydockMaintenanceCannotRun
+    expr: max by (reason) (drydock_blocked_maintenances{reason!~"DrainBlocked|Other"}) > 0
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: A NodeMaintenance cannot do its work, or has missed its time ({{ $labels.reason }}).
+      runbook_url: https://github.com/capi-drydock/drydock/blob/main/docs/operations.md#drydockmaintenancecannotrun
+  - alert: DrydockPolicyCallbackUndelivered
+    expr: max by (reason) (drydock_undelivered_policy_callbacks{reason!="Delivering"}) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: A MaintenancePolicy's callback cannot be delivered ({{ $labels.reason }}).
+      runbook_url: https://github.com/capi-drydock/drydock/blob/main/docs/operations.md#drydockpolicycallbackundelivered
   - alert: DrydockHooksSlow
     expr: histogram_quantile(0.99, sum by (le) (rate(drydock_hook_duration_seconds_bucket[10m]))) > 2
     for: 15m

@@ -86,7 +86,7 @@ tests:
     exp_alerts:
     - exp_labels: {severity: warning}
       exp_annotations:
-        summary: A NodeMaintenance has outlasted its expectedDuration.
+        summary: A NodeMaintenance has outlasted its expectedDuration, or has a node down after its end.
         runbook_url: https://github.com/capi-drydock/drydock/blob/main/docs/operations.md#drydockmaintenanceoverdue
   - {eval_time: 27m, alertname: DrydockMaintenanceOverdue}
 - name: DrydockCallbackUndelivered fires once it has lasted, and resolves
@@ -147,3 +147,83 @@ tests:
       exp_annotations:
         summary: drydock is slow to answer Cluster API's calls.
         runbook_url: https://github.com/capi-drydock/drydock/blob/main/docs/operations.md#drydockhooksslow
+- name: DrydockCheckFailing fires once it has lasted, and resolves
+  interval: 1m
+  input_series:
+  - {series: 'drydock_oldest_check_failure_age_seconds{result="Failed"}', values: 0+60x30 0x5}
+  alert_rule_test:
+  - {eval_time: 19m, alertname: DrydockCheckFailing}
+  - eval_time: 23m
+    alertname: DrydockCheckFailing
+    exp_alerts:
+    - exp_labels: {severity: warning, result: Failed}
+      exp_annotations:
+        summary: Work waits for a check that has not passed for 15 minutes (Failed).
+        runbook_url: https://github.com/capi-drydock/drydock/blob/main/docs/operations.md#drydockcheckfailing
+  - {eval_time: 33m, alertname: DrydockCheckFailing}
+- name: DrydockPolicyCannotWork fires once it has lasted, and resolves
+  interval: 1m
+  input_series:
+  - {series: 'drydock_invalid_policies{reason="InvalidWave"}', values: 0x4 1x19 0x5}
+  alert_rule_test:
+  - {eval_time: 18m, alertname: DrydockPolicyCannotWork}
+  - eval_time: 21m
+    alertname: DrydockPolicyCannotWork
+    exp_alerts:
+    - exp_labels: {severity: warning, reason: InvalidWave}
+      exp_annotations:
+        summary: A MaintenancePolicy has a wave, check or namespaceSelector that cannot work (InvalidWave).
+        runbook_url: https://github.com/capi-drydock/drydock/blob/main/docs/operations.md#drydockpolicycannotwork
+  - {eval_time: 27m, alertname: DrydockPolicyCannotWork}
+- name: DrydockMaintenanceCannotRun fires once it has lasted, and resolves
+  interval: 1m
+  input_series:
+  - {series: 'drydock_blocked_maintenances{reason="Missed"}', values: 0x4 1x34 0x5}
+  alert_rule_test:
+  - {eval_time: 33m, alertname: DrydockMaintenanceCannotRun}
+  - eval_time: 36m
+    alertname: DrydockMaintenanceCannotRun
+    exp_alerts:
+    - exp_labels: {severity: warning, reason: Missed}
+      exp_annotations:
+        summary: A NodeMaintenance cannot do its work, or has missed its time (Missed).
+        runbook_url: https://github.com/capi-drydock/drydock/blob/main/docs/operations.md#drydockmaintenancecannotrun
+  - {eval_time: 42m, alertname: DrydockMaintenanceCannotRun}
+- name: DrydockPolicyCallbackUndelivered fires once it has lasted, and resolves
+  interval: 1m
+  input_series:
+  - {series: 'drydock_undelivered_policy_callbacks{reason="HostNotAllowed"}', values: 0x4 3x19 0x5}
+  - {series: 'drydock_undelivered_policy_callbacks{reason="Delivering"}', values: 1x30}
+  alert_rule_test:
+  - {eval_time: 18m, alertname: DrydockPolicyCallbackUndelivered}
+  - eval_time: 21m
+    alertname: DrydockPolicyCallbackUndelivered
+    exp_alerts:
+    - exp_labels: {severity: warning, reason: HostNotAllowed}
+      exp_annotations:
+        summary: A MaintenancePolicy's callback cannot be delivered (HostNotAllowed).
+        runbook_url: https://github.com/capi-drydock/drydock/blob/main/docs/operations.md#drydockpolicycallbackundelivered
+  - {eval_time: 27m, alertname: DrydockPolicyCallbackUndelivered}
+- name: nothing fires in a busy fleet, where some check has always just failed and soaks take weeks
+  interval: 1m
+  input_series:
+  - {series: 'drydock_managed_clusters', values: 200x120}
+  - {series: 'drydock_rollouts{state="Running"}', values: 20x120}
+  - {series: 'drydock_scheduled_maintenances', values: 3x120}
+  - {series: 'drydock_checks{result="Failed"}', values: 2x120}
+  - {series: 'drydock_oldest_check_failure_age_seconds{result="Failed"}', values: 25x120}
+  - {series: 'drydock_blocked_maintenances{reason="Other"}', values: 1x120}
+  - {series: 'drydock_held_clusters{reason="Soaking"}', values: 5x120}
+  - {series: 'drydock_oldest_hold_age_seconds{reason="Soaking"}', values: 1200000+60x120}
+  - {series: 'drydock_held_clusters{reason="StepRunning"}', values: 5x120}
+  - {series: 'drydock_oldest_hold_age_seconds{reason="StepRunning"}', values: 1200000+60x120}
+  - {series: 'drydock_held_clusters{reason="Checking"}', values: 5x120}
+  - {series: 'drydock_oldest_hold_age_seconds{reason="Checking"}', values: 1200000+60x120}
+  - {series: 'drydock_held_clusters{reason="CheckFailed"}', values: 5x120}
+  - {series: 'drydock_oldest_hold_age_seconds{reason="CheckFailed"}', values: 1200000+60x120}
+  - {series: 'drydock_held_clusters{reason="WaitingForWave"}', values: 5x120}
+  - {series: 'drydock_oldest_hold_age_seconds{reason="WaitingForWave"}', values: 1200000+60x120}
+  - {series: 'drydock_held_clusters{reason="MaxClusters"}', values: 5x120}
+  - {series: 'drydock_oldest_hold_age_seconds{reason="MaxClusters"}', values: 1200000+60x120}
+  promql_expr_test:
+  - {expr: ALERTS, eval_time: 110m, exp_samples: []}

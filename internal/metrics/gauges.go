@@ -14,7 +14,17 @@ const other = "Other"
 var holdReasons = []string{
 	v1alpha1.MaintenanceReason, v1alpha1.OutsideWindowReason, v1alpha1.FreezeReason,
 	v1alpha1.ManualReason, v1alpha1.NotObservedReason, v1alpha1.InvalidPolicyReason,
+	v1alpha1.CheckFailedReason, v1alpha1.CheckUnknownReason, v1alpha1.CheckingReason, v1alpha1.StepRunningReason, v1alpha1.SoakingReason,
+	v1alpha1.WaitingForWaveReason, v1alpha1.MaxClustersReason,
 }
+
+var deliveryReasons = []string{v1alpha1.DeliveringReason, v1alpha1.DeliveryFailedReason, v1alpha1.HostNotAllowedReason, v1alpha1.InvalidSecretReason}
+
+// The states of a rollout.
+const (
+	pending = "Pending"
+	running = "Running"
+)
 
 var (
 	managedClusters      = plain("drydock_managed_clusters", "Clusters that drydock manages.")
@@ -25,6 +35,13 @@ var (
 	unobservedClusters = labelled("drydock_unobserved_clusters", "Managed clusters of which drydock has no current view.", "reason",
 		v1alpha1.ConnectingReason, v1alpha1.UnreachableReason, v1alpha1.PausedReason, v1alpha1.WriteFailedReason)
 
+	rollouts          = labelled("drydock_rollouts", "Clusters with an upgrade or rollout.", "state", pending, running)
+	remainingMachines = plain("drydock_rollout_remaining_machines", "Machines that those have yet to replace.")
+	checkResults      = labelled("drydock_checks", "Checks in all clusters, by their latest result.", "result",
+		v1alpha1.CheckPassed, v1alpha1.CheckFailed, v1alpha1.CheckUnknown)
+	oldestFailureAge = labelled("drydock_oldest_check_failure_age_seconds",
+		"The longest that a check which something waits for has had the result.", "result", v1alpha1.CheckFailed, v1alpha1.CheckUnknown)
+
 	nodeDrains = labelled("drydock_node_drains", "NodeDrains.", "phase",
 		v1alpha1.NodePending, v1alpha1.NodeCordoned, v1alpha1.NodeDraining, v1alpha1.NodeDrained, v1alpha1.NodeReturning)
 	blockedDrains = labelled("drydock_blocked_drains", "NodeDrains that cannot go on by themselves, by the cause of their first blocker.", "cause",
@@ -34,13 +51,21 @@ var (
 		v1alpha1.BlockerTimedOut, v1alpha1.BlockerInvalidDrainRule, v1alpha1.BlockerOwnReplica, v1alpha1.BlockerTerminating,
 		v1alpha1.BlockerFinalizer, v1alpha1.BlockerStuckTerminating, v1alpha1.BlockerPodRecreated, v1alpha1.BlockerNamespaceTerminating,
 		v1alpha1.BlockerEvictionDenied, v1alpha1.BlockerEvictionFailed, v1alpha1.BlockerNodeUpdateFailed, v1alpha1.BlockerNotObserved,
-		v1alpha1.BlockerSuspended, v1alpha1.BlockerVolumeAttached, v1alpha1.BlockerNotShielded)
+		v1alpha1.BlockerSuspended, v1alpha1.BlockerVolumeAttached, v1alpha1.BlockerNotShielded, v1alpha1.BlockerWaitingForOperator)
 
-	activeMaintenances   = plain("drydock_active_maintenances", "NodeMaintenances in the stage Cordon or Drain.")
-	overdueMaintenances  = plain("drydock_overdue_maintenances", "NodeMaintenances that have been active for longer than their expectedDuration.")
-	undeliveredCallbacks = labelled("drydock_undelivered_callbacks", "NodeMaintenances with a callback outstanding.", "reason",
-		v1alpha1.DeliveringReason, v1alpha1.DeliveryFailedReason, v1alpha1.HostNotAllowedReason, v1alpha1.InvalidSecretReason)
+	activeMaintenances    = plain("drydock_active_maintenances", "NodeMaintenances that want their nodes out of service now.")
+	scheduledMaintenances = plain("drydock_scheduled_maintenances", "NodeMaintenances that wait for their time or for a window.")
+	overdueMaintenances   = plain("drydock_overdue_maintenances", "NodeMaintenances past their expectedDuration, or with a node still down after schedule.until.")
+	blockedMaintenances   = labelled("drydock_blocked_maintenances", "NodeMaintenances in the stage Cordon or Drain whose Blocked is true.", "reason",
+		v1alpha1.DrainBlockedReason, v1alpha1.ClusterNotFoundReason, v1alpha1.NodeNotFoundReason, v1alpha1.InvalidSelectorReason, v1alpha1.NoNodesMatchReason,
+		v1alpha1.TooFewNodesReason, v1alpha1.TooManyNodesReason, v1alpha1.TooManyRequestsReason, v1alpha1.NotReplaceableReason, v1alpha1.NoOpeningReason,
+		v1alpha1.MissedReason, v1alpha1.WaitingForReplacementReason)
 
+	undeliveredCallbacks       = labelled("drydock_undelivered_callbacks", "NodeMaintenances with a callback outstanding.", "reason", deliveryReasons...)
+	undeliveredPolicyCallbacks = labelled("drydock_undelivered_policy_callbacks", "Events that are owed to the receivers of MaintenancePolicies.", "reason", deliveryReasons...)
+
+	invalidPolicies = labelled("drydock_invalid_policies", "MaintenancePolicies whose Valid is false.", "reason",
+		v1alpha1.InvalidPolicyReason, v1alpha1.InvalidWaveReason, v1alpha1.InvalidCheckReason, v1alpha1.NotFleetNamespaceReason)
 	unregisteredObjects = labelled("drydock_unregistered_objects",
 		"Enforcing MaintenancePolicies and active NodeMaintenances whose clusters' upgrades cannot be held.", "reason",
 		v1alpha1.NotRegisteredReason, v1alpha1.NotDiscoveredReason, v1alpha1.NamespaceNotSelectedReason, v1alpha1.RuntimeSDKDisabledReason)
@@ -48,7 +73,9 @@ var (
 
 var gauges = []*gauge{
 	managedClusters, scaleBlockedClusters, heldClusters, oldestHoldAge, unobservedClusters, nodeDrains, blockedDrains,
-	activeMaintenances, overdueMaintenances, undeliveredCallbacks, unregisteredObjects,
+	rollouts, remainingMachines, checkResults, oldestFailureAge,
+	activeMaintenances, scheduledMaintenances, overdueMaintenances, blockedMaintenances,
+	undeliveredCallbacks, undeliveredPolicyCallbacks, invalidPolicies, unregisteredObjects,
 }
 
 // gauge has at most one label. All of its series are always served, so that zero is not taken for no data.
@@ -84,7 +111,7 @@ func (g *gauge) with(labelValue string) series {
 	return series{g, labelValue}
 }
 
-func (g *gauge) collect(values map[series]float64, out chan<- prometheus.Metric) {
+func (g *gauge) collect(values tally, out chan<- prometheus.Metric) {
 	if len(g.labelValues) == 0 {
 		out <- prometheus.MustNewConstMetric(g.desc, prometheus.GaugeValue, values[g.total()])
 	}

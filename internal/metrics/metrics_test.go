@@ -20,6 +20,7 @@ import (
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 var now = time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC)
@@ -142,6 +143,57 @@ func TestGauges(t *testing.T) {
 	}))
 	g.Expect(testutil.CollectAndLint(c)).To(BeEmpty())
 	g.Expect(testutil.CollectAndCount(c)).To(Equal(testutil.CollectAndCount(newCollector(g, interceptor.Funcs{}))), "as many series as with no objects")
+}
+
+func TestGaugesOfUnattendedWork(t *testing.T) {
+	g := NewWithT(t)
+	ago := func(d time.Duration) metav1.Time { return metav1.NewTime(now.Add(-d)) }
+	checked := func(name string, result v1alpha1.CheckResult, age time.Duration, conditions ...metav1.Condition) *v1alpha1.ClusterMaintenance {
+		return &v1alpha1.ClusterMaintenance{ObjectMeta: named(name), Status: v1alpha1.ClusterMaintenanceStatus{
+			Conditions: append(conditions, is(v1alpha1.ObservedCondition, "")),
+			Checks:     []v1alpha1.CheckStatus{{Name: "db", Policy: "p", Result: result, Since: ago(age)}},
+		}}
+	}
+	failing := checked("failing", v1alpha1.CheckFailed, time.Minute, held(v1alpha1.CheckFailedReason, time.Minute))
+	failing.Status.Holds = []v1alpha1.Hold{{Reason: v1alpha1.CheckFailedReason, Name: "p", Check: "db"}}
+	failing.Status.Rollout = &v1alpha1.RolloutStatus{StartedAt: new(ago(time.Hour)), Total: 5, Replaced: 2}
+	callbacks := state.PolicyCallbacks{Receivers: []state.Receiver{{Policy: "p", Failure: v1alpha1.InvalidSecretReason}, {Policy: "q"}}}
+	callbacks.Add(failing, state.CallbackEvent{Type: state.CallbackRolloutStarted, At: ago(time.Hour)})
+	g.Expect(callbacks.Write(failing)).To(BeZero())
+	waiting := checked("waiting", v1alpha1.CheckPassed, time.Hour, held(v1alpha1.WaitingForWaveReason, time.Hour))
+	waiting.Status.Rollout = &v1alpha1.RolloutStatus{Total: 4}
+
+	p := &v1alpha1.MaintenancePolicy{ObjectMeta: named("p")}
+	p.Status.EarlierClusters, p.Status.Conditions = []string{"earlier"}, []metav1.Condition{not(v1alpha1.ValidCondition, v1alpha1.InvalidWaveReason)}
+	scheduled := &v1alpha1.NodeMaintenance{ObjectMeta: named("tuesday"), Spec: v1alpha1.NodeMaintenanceSpec{Stage: v1alpha1.StageDrain}}
+	scheduled.Spec.Schedule.From, scheduled.Status.Phase = new(ago(-time.Hour)), v1alpha1.MaintenanceScheduled
+	missed := &v1alpha1.NodeMaintenance{ObjectMeta: named("monday"), Spec: scheduled.Spec}
+	missed.Spec.Schedule = v1alpha1.Schedule{Until: new(ago(time.Hour))}
+	missed.Status.Conditions = []metav1.Condition{is(v1alpha1.BlockedCondition, v1alpha1.MissedReason), is(v1alpha1.OverdueCondition, "")}
+
+	c := newCollector(g, interceptor.Funcs{}, failing, waiting, p, scheduled, missed,
+		checked("earlier", v1alpha1.CheckUnknown, time.Second), checked("not-renewed", v1alpha1.CheckFailed, 24*time.Hour))
+	g.Expect(scrape(g, c)).To(Equal(map[string]float64{
+		"drydock_managed_clusters":                                  4,
+		"drydock_held_clusters reason=CheckFailed":                  1,
+		"drydock_held_clusters reason=WaitingForWave":               1,
+		"drydock_oldest_hold_age_seconds reason=CheckFailed":        60,
+		"drydock_oldest_hold_age_seconds reason=WaitingForWave":     3600,
+		"drydock_rollouts state=Pending":                            1,
+		"drydock_rollouts state=Running":                            1,
+		"drydock_rollout_remaining_machines":                        7,
+		"drydock_checks result=Passed":                              1,
+		"drydock_checks result=Failed":                              2,
+		"drydock_checks result=Unknown":                             1,
+		"drydock_oldest_check_failure_age_seconds result=Failed":    60,
+		"drydock_oldest_check_failure_age_seconds result=Unknown":   1,
+		"drydock_undelivered_policy_callbacks reason=InvalidSecret": 1,
+		"drydock_undelivered_policy_callbacks reason=Delivering":    1,
+		"drydock_invalid_policies reason=InvalidWave":               1,
+		"drydock_scheduled_maintenances":                            1,
+		"drydock_overdue_maintenances":                              1,
+		"drydock_blocked_maintenances reason=Missed":                1,
+	}))
 }
 
 func TestNoZerosForWhatCannotBeRead(t *testing.T) {

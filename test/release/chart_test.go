@@ -62,7 +62,7 @@ func TestChartAndKustomizeAgree(t *testing.T) {
 func TestChartValues(t *testing.T) {
 	g := NewWithT(t)
 	rendered := template(t, chart, "--set-json", `{
-		"image": {"repository": "registry.example/drydock", "tag": "v9"}, "replicas": 3, "extraArgs": ["--watch-filter=a"],
+		"image": {"repository": "registry.example/drydock", "tag": "v9"}, "replicas": 3, "fleetNamespace": "fleet", "extraArgs": ["--watch-filter=a"],
 		"resources": {"limits": {"memory": "1Gi"}}, "podSpec": {"priorityClassName": "high", "tolerations": []},
 		"extensionConfig": {"namespaceSelector": {}}, "certManager": {"enabled": false}}`)
 	var d appsv1.Deployment
@@ -71,7 +71,7 @@ func TestChartValues(t *testing.T) {
 	g.Expect(d.Spec.Template.Spec).To(And(HaveField("PriorityClassName", "high"), HaveField("Tolerations", BeEmpty())))
 	g.Expect(d.Spec.Template.Spec.Containers).To(ConsistOf(And(
 		HaveField("Image", "registry.example/drydock:v9"),
-		HaveField("Args", ContainElements("--leader-elect", "--watch-filter=a")),
+		HaveField("Args", ContainElements("--leader-elect", "--fleet-namespace=fleet", "--watch-filter=a")),
 		HaveField("Resources.Limits", HaveKey(corev1.ResourceMemory)),
 	)))
 	g.Expect(rendered["ExtensionConfig/drydock"]["spec"]).To(HaveKeyWithValue("namespaceSelector", BeEmpty()))

@@ -23,6 +23,7 @@
   {{- $container := first $o.spec.template.spec.containers }}
   {{- $_ := set $o.spec "replicas" $values.replicas }}
   {{- $_ := set $container "image" (printf "%s:%s" $values.image.repository (default $.Chart.AppVersion $values.image.tag)) }}
+  {{- with $values.fleetNamespace }}{{ $_ := set $container "args" (append $container.args (print "--fleet-namespace=" .)) }}{{ end }}
   {{- $_ := set $container "args" (concat $container.args $values.extraArgs) }}
   {{- $_ := set $container "resources" (default $container.resources $values.resources) }}
   {{- range $field, $value := $values.podSpec }}{{ $_ := set $o.spec.template.spec $field $value }}{{ end }}
