@@ -97,10 +97,13 @@ func CRDs() []*apiextensionsv1.CustomResourceDefinition {
 	}
 	var crds []*apiextensionsv1.CustomResourceDefinition
 	for _, k := range []Kind{Cluster, Machine, MachinePool, Config, ControlPlane} {
-		crds = append(crds, k.crd(defaults[k]), k.Template().crd(""))
+		crds = append(crds, k.crd(defaults[k]), k.Template().CRD())
 	}
 	return crds
 }
+
+// CRD returns a definition of the kind that takes any spec and status.
+func (k Kind) CRD() *apiextensionsv1.CustomResourceDefinition { return k.crd("") }
 
 func (k Kind) crd(defaultStatus string) *apiextensionsv1.CustomResourceDefinition {
 	open := apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
