@@ -25,11 +25,14 @@ type holds struct {
 
 // narrow adds to a deleting Machine's facts what holds it in particular.
 func (h *holds) narrow(d *deletion) {
+	if state.HasReplacement(d.Machine.Machine) {
+		return // It is a maintenance's, and waits for the checks in the queue.
+	}
 	mark, marked := d.Annotations[clusterv1.DeleteMachineAnnotation]
 	switch first := h.wayBack.precedes(d.Machine); {
 	case h.wayBack.takes(d.Machine):
 		d.facts.Rollout = d.facts.Rollout || mark == v1alpha1.OwnerValue
-	case !h.gated, state.HasReplacement(d.Machine.Machine):
+	case !h.gated:
 	case first != nil:
 		// Where the template has been put back, the Machine that the rollout had deleted is up to date again.
 		d.facts.Rollout = d.facts.Rollout || !d.Outdated && !marked && !d.Owner.Deleting

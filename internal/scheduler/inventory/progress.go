@@ -1,9 +1,11 @@
 package inventory
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
-	"sigs.k8s.io/cluster-api/util/version"
+	"github.com/blang/semver/v4"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -28,14 +30,17 @@ func (inv *Inventory) Group(kind, name string) *Group {
 // AtLeast reports whether a version is known to be another or a later one. Within one release a distribution's
 // build tags decide, if both have one.
 func AtLeast(have, want string) bool {
-	x, y, ok := parse(have, want)
-	if !ok {
+	x, errHave := semver.ParseTolerant(have)
+	y, errWant := semver.ParseTolerant(want)
+	if errHave != nil || errWant != nil {
 		return have == want
 	}
-	if len(x.Build) == 0 || len(y.Build) == 0 {
+	if len(x.Build) == 0 || len(y.Build) == 0 || x.NE(y) {
 		return x.GE(y)
 	}
-	return version.Compare(x, y, version.WithBuildTags()) == 1 || slices.Equal(x.Build, y.Build) && x.EQ(y)
+	// They end in a counter, as in rke2r10 and k0s.1. Cluster API's own comparison takes any other tag for a later one.
+	a, b := strings.Join(x.Build, "."), strings.Join(y.Build, ".")
+	return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) >= 0
 }
 
 // Versions are those that a cluster's groups and Machines have in their specs. What providers report may differ
