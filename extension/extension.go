@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/capi-drydock/drydock/internal/controller/callback"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -102,6 +104,7 @@ func addReconcilers(ctx context.Context, mgr ctrl.Manager, election *leader.Elec
 		&node.Reconciler{Client: c, Live: mgr.GetAPIReader(), Desired: store, Clusters: clusters, Clock: clock.RealClock{}, Options: o.node},
 		&machine.Reconciler{Client: c, Desired: store},
 		&maintenance.Reconciler{Client: c, Clusters: clusters, Shard: o.shard, Registration: registered, CallbackHosts: o.callbackHosts, Clock: clock.RealClock{}},
+		&callback.Reconciler{Client: c, Election: election, Shard: o.shard, Hosts: o.callbackHosts, Clock: clock.RealClock{}},
 		&metrics.Collector{Client: mgr.GetCache(), Shard: o.shard, Clock: clock.RealClock{}},
 		&policy.Reconciler{Client: c, Registration: registered, Shard: o.shard, Clock: clock.RealClock{}},
 	} {
