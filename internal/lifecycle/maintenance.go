@@ -14,8 +14,8 @@ type MaintenanceNode struct {
 	Drain *v1alpha1.NodeDrain
 	// Missing is whether there is no such Node, and Unreachable whether its kubelet has stopped reporting.
 	Missing, Unreachable bool
-	// Done, GaveUp and WasDrained are what the maintenance's record says of it.
-	Done, GaveUp, WasDrained bool
+	// Done, Skipped, GaveUp and WasDrained are what the maintenance's record says of it.
+	Done, Skipped, GaveUp, WasDrained bool
 }
 
 // Request returns the maintenance's request for the node, or nil.
@@ -31,6 +31,8 @@ func (n MaintenanceNode) Phase() v1alpha1.NodePhase {
 	switch r := n.Request(); {
 	case n.GaveUp:
 		return v1alpha1.NodeGaveUp
+	case n.Skipped:
+		return v1alpha1.NodeSkipped
 	case n.Done && n.Drain != nil && (r != nil || len(n.Drain.Spec.Requests) == 0):
 		return v1alpha1.NodeReturning
 	case n.Done:

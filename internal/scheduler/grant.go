@@ -63,7 +63,7 @@ func grant(nodes nodeSet, maintenances []*maintenance, inv *inventory.Inventory,
 		}
 		if planned {
 			// The node has its slots, and keeps them for this pass even if it has to wait once more.
-			if domains.take(r); !joinStep(r, inv, h, c) {
+			if domains.take(r); r.takeTurn(c) || !joinStep(r, inv, h, c) {
 				continue
 			}
 		}
@@ -110,7 +110,14 @@ func joinStep(r *request, inv *inventory.Inventory, h *holds, c *clock) bool {
 	if d, deleted := r.by.(*deletion); deleted && d.facts.Rollout {
 		replaced = d.Machine
 	} else if deleted {
+		// Its maintenance has ended, and nothing asks for the checks before it goes. They judge its drain all the same.
+		if deletedToReplace(d.Machine) != nil {
+			h.steps.add(r.node, nil, false, inv)
+		}
 		return true
+	} else if m := r.replacing(); m != nil && !m.Spec.ReplacesFirst() && r.node.Machine.Owner != nil {
+		// The step lasts until the new Machine is Available.
+		replaced = r.node.Machine
 	}
 	proven := h.proven(r, c)
 	if proven {

@@ -19,14 +19,15 @@ import (
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
-// maxActive is how many of drydock's maintenances the status lists, and how many of other tools'.
+// maxActive is how many of other tools' maintenances the status lists.
 const maxActive = 100
 
-// maintenance is an active NodeMaintenance.
+// maintenance is an active NodeMaintenance, or one that has begun and is suspended. That one has no requests.
 type maintenance struct {
 	*v1alpha1.NodeMaintenance
-	record   state.Record
-	recorded bool
+	record    state.Record
+	recorded  bool
+	suspended bool
 	// stopped, if set, is why no further drain begins for now. over is set once its schedule has ended.
 	stopped, over *v1alpha1.Wait
 	// overridden is whether its holds are lifted.
@@ -38,9 +39,11 @@ type maintenance struct {
 func activeMaintenances(all []v1alpha1.NodeMaintenance, s *scope) []*maintenance {
 	var active []*maintenance
 	for i := range all {
-		if s.enforced && all[i].IsActive() {
-			m := &maintenance{NodeMaintenance: &all[i]}
-			m.record, m.recorded = state.ReadRecord(m.NodeMaintenance)
+		if !s.managed || !all[i].IsActive() {
+			continue
+		}
+		m := &maintenance{NodeMaintenance: &all[i], suspended: !state.IsActive(&all[i], s.now)}
+		if m.record, m.recorded = state.ReadRecord(m.NodeMaintenance); !m.suspended || m.record.Suspended {
 			active = append(active, m)
 		}
 	}
@@ -53,7 +56,9 @@ func requestNodes(nodes nodeSet, maintenances []*maintenance, s *scope, c *clock
 	// Where a NodeDrain is full, those that are on it stay: one of them may have the node switched off.
 	wanted, taken := make([][]string, len(maintenances)), map[string]int{}
 	for i, m := range maintenances {
-		wanted[i] = m.wanted(nodes)
+		if !m.suspended {
+			wanted[i] = m.wanted(nodes)
+		}
 		for _, name := range wanted[i] {
 			if n := nodes[name]; n != nil && m.had(n) {
 				taken[name]++
@@ -73,7 +78,7 @@ func requestNodes(nodes nodeSet, maintenances []*maintenance, s *scope, c *clock
 				m.request(n, position, options, c)
 			}
 		}
-		if len(active) < maxActive {
+		if !m.suspended {
 			active = append(active, v1alpha1.ActiveMaintenance{Source: v1alpha1.OwnSource, Name: m.Name, Nodes: count(wanted[i]), Reason: text.Clip(m.Spec.Reason, 1024)})
 		}
 	}
@@ -120,12 +125,19 @@ func (m *maintenance) request(n *node, position int, options v1alpha1.DrainOptio
 	n.add(m, spec, v1alpha1.Action(m.Spec.Stage), c).position = position
 }
 
-// notePlanned notes on each node the Idle maintenances that would take it.
+// notePlanned notes on each node the Idle and Scheduled maintenances that would take it.
 func notePlanned(nodes nodeSet, all []v1alpha1.NodeMaintenance) {
 	for i := range all {
-		if m := &all[i]; m.Spec.Stage == v1alpha1.StageIdle && m.DeletionTimestamp.IsZero() {
-			for _, n := range plannedBy(m, nodes) {
-				n.planned, n.plannedBy = true, append(n.plannedBy, hold.Name(v1alpha1.OwnSource, m.Name))
+		m := &all[i]
+		idle := m.Spec.Stage == v1alpha1.StageIdle && m.DeletionTimestamp.IsZero()
+		if !idle && (!m.IsActive() || m.Status.Phase != v1alpha1.MaintenanceScheduled) {
+			continue
+		}
+		for _, n := range plannedBy(m, nodes) {
+			n.planned, n.plannedBy = n.planned || idle, append(n.plannedBy, hold.Name(v1alpha1.OwnSource, m.Name))
+			if plan := m.Status.Plan; m.Spec.Stage == v1alpha1.StageDrain && plan != nil && plan.StartsAt != nil &&
+				(n.scheduledBy == "" || cmp.Or(plan.StartsAt.Compare(n.scheduledAt), cmp.Compare(m.Name, n.scheduledBy)) < 0) {
+				n.scheduledAt, n.scheduledBy = plan.StartsAt.Time, m.Name
 			}
 		}
 	}
@@ -134,7 +146,9 @@ func notePlanned(nodes nodeSet, all []v1alpha1.NodeMaintenance) {
 func plannedBy(m *v1alpha1.NodeMaintenance, nodes nodeSet) []*node {
 	names := m.Spec.NodeNames
 	var planned []*node
-	switch {
+	switch record, recorded := state.ReadRecord(m); {
+	case recorded && m.IsActive():
+		names = record.Wanted()
 	case m.Spec.Count > 0:
 		// The choice is the dry run's.
 		names = nil

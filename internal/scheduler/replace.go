@@ -33,6 +33,8 @@ type replacer struct {
 	// turns are the limits with the nodes that wait for their replacement counted as draining, or nil if there are
 	// none. Only further turns must pass them: another drain may be what frees a host.
 	turns *limits
+	// rolling has replacement.Rolling of each group that has been asked about.
+	rolling map[*inventory.Group]string
 }
 
 func (m *maintenance) replaces() bool {
@@ -70,7 +72,8 @@ func prepareReplacements(maintenances []*maintenance, inv *inventory.Inventory, 
 		if !m.replaces() {
 			continue
 		}
-		m.inv, m.underWay = inv, budget.MaxUnavailable(hold.Name(v1alpha1.OwnSource, m.Name), m.Spec.MaxReplacing(), len(m.record.Nodes))
+		m.inv, m.rolling = inv, map[*inventory.Group]string{}
+		m.underWay = budget.MaxUnavailable(hold.Name(v1alpha1.OwnSource, m.Name), m.Spec.MaxReplacing(), len(m.record.Nodes))
 		m.underWay.Message = fmt.Sprintf("NodeMaintenance %s replaces %s at a time (maxUnavailable); it goes when another node has been replaced",
 			m.Name, new(m.Spec.MaxReplacing()))
 		for _, name := range m.record.Wanted() {
@@ -160,7 +163,11 @@ func (m *maintenance) replaceObstacle(n *node) *v1alpha1.Wait {
 	if wait := m.unfit(n); wait != nil {
 		return wait
 	}
-	if why := replacement.Rolling(replacement.GroupOf(n.Machine, m.inv), m.inv); why != "" {
+	g := replacement.GroupOf(n.Machine, m.inv)
+	if _, known := m.rolling[g]; !known {
+		m.rolling[g] = replacement.Rolling(g, m.inv)
+	}
+	if why := m.rolling[g]; why != "" {
 		return kube.Wait(v1alpha1.UpgradeRunningReason, why)
 	}
 	return nil

@@ -116,6 +116,14 @@ func maintenanceBlocked(reason string, message ...string) types.GomegaMatcher {
 	return haveCondition(v1alpha1.BlockedCondition, metav1.ConditionTrue, withReason(reason), withMessage(message...))
 }
 
+func maintenanceGoesOn(message ...string) types.GomegaMatcher {
+	return haveCondition(v1alpha1.BlockedCondition, metav1.ConditionFalse, withMessage(message...))
+}
+
+func maintenanceNode(name string, phase v1alpha1.NodePhase, message ...string) types.GomegaMatcher {
+	return HaveField("Status.Nodes", ContainElement(And(HaveField("Name", name), HaveField("Phase", phase), withMessage(message...))))
+}
+
 var _ = Describe("A NodeMaintenance", Ordered, ContinueOnFailure, Label("maintenance"), func() {
 	var (
 		desk maintenanceDesk
@@ -168,7 +176,8 @@ var _ = Describe("A NodeMaintenance", Ordered, ContinueOnFailure, Label("mainten
 		Expect(recorder.Violations()).To(BeEmpty())
 
 		desk.setStage(ctx, m, v1alpha1.StageComplete)
-		desk.await(ctx, m, maintenanceIn(v1alpha1.MaintenanceComplete), HaveField("Finalizers", BeEmpty()), HaveField("Annotations", BeEmpty()))
+		desk.await(ctx, m, maintenanceIn(v1alpha1.MaintenanceComplete), HaveField("Finalizers", BeEmpty()), HaveField("Annotations", BeEmpty()),
+			HaveField("Status.Counts", v1alpha1.NodeCounts{Selected: 2, Drained: 2, Done: 2}), HaveField("Status.EndedAt", Not(BeNil())), maintenanceNode(a[0], v1alpha1.NodeDone))
 		Expect(desk.cordoned(ctx)).To(BeEmpty())
 		Eventually(ctx, desk.nodeStates).Should(BeComparableTo(before))
 
@@ -230,7 +239,7 @@ var _ = Describe("A NodeMaintenance", Ordered, ContinueOnFailure, Label("mainten
 
 	It("rolls on only when a node is handed back and Ready, also after its object is replaced", func(ctx context.Context) {
 		m := desk.file(ctx, "rolling", v1alpha1.NodeMaintenanceSpec{NodeSelector: poolA, MaxUnavailable: new(intstr.FromInt32(1)), ExpectedDuration: "2s"})
-		desk.await(ctx, m, maintenanceBlocked(v1alpha1.MaxUnavailableReason, a[1], v1alpha1.DoneAnnotation),
+		desk.await(ctx, m, maintenanceGoesOn(a[0], v1alpha1.DoneAnnotation), maintenanceNode(a[1], v1alpha1.NodePending, "maxUnavailable 1"),
 			HaveField("Status.Counts", v1alpha1.NodeCounts{Selected: 2, Drained: 1, Pending: 1}))
 		desk.await(ctx, m, haveCondition(v1alpha1.OverdueCondition, metav1.ConditionTrue))
 
@@ -250,6 +259,18 @@ var _ = Describe("A NodeMaintenance", Ordered, ContinueOnFailure, Label("mainten
 		desk.await(ctx, m, maintenanceDrained(), maintenanceIn(v1alpha1.MaintenanceDone))
 		Eventually(ctx, desk.drains).Should(BeEmpty())
 		Expect(desk.scenario.Kubectl(ctx, "events", "--for", "nodemaintenance/rolling")).To(And(ContainSubstring("Started"), ContainSubstring("Overdue")))
+	})
+
+	It("shows a node that is handed back before its turn as skipped, and takes it again when it is put back", func(ctx context.Context) {
+		m := desk.file(ctx, "hasty", v1alpha1.NodeMaintenanceSpec{NodeNames: a, MaxUnavailable: new(intstr.FromInt32(1))})
+		desk.await(ctx, m, maintenanceNode(a[1], v1alpha1.NodePending, "maxUnavailable 1"))
+		desk.handBack(ctx, m, a[1])
+		desk.await(ctx, m, maintenanceNode(a[1], v1alpha1.NodeSkipped, v1alpha1.PutBackAnnotation+"="+a[1]),
+			HaveField("Status.Counts", v1alpha1.NodeCounts{Selected: 2, Drained: 1, Skipped: 1}))
+
+		must(desk.scenario.Kubectl(ctx, "annotate", "nodemaintenances.drydock.dev", m.Name, v1alpha1.PutBackAnnotation+"="+a[1]))
+		desk.handBack(ctx, m, a[0])
+		desk.await(ctx, m, maintenanceNode(a[1], v1alpha1.NodeDrained), HaveField("Annotations", Not(HaveKey(v1alpha1.PutBackAnnotation))))
 	})
 
 	It("gives up on a node after its timeout, goes on with the rest, and does not call that Drained", func(ctx context.Context) {
@@ -287,6 +308,10 @@ var _ = Describe("A NodeMaintenance", Ordered, ContinueOnFailure, Label("mainten
 			freezes: [{from: "2020-01-01T00:00:00Z", until: "2100-01-01T00:00:00Z", reason: audit}]}}`))
 		Eventually(ctx, fetch(desk.scenario.Client, &v1alpha1.ClusterMaintenance{ObjectMeta: desk.scenario.Meta(desk.cluster.Name)})).
 			Should(HaveField("Status.Policies", ContainElement("frozen")))
+		dry := desk.file(ctx, "dry", v1alpha1.NodeMaintenanceSpec{NodeNames: a, Stage: v1alpha1.StageIdle, MaxUnavailable: new(intstr.FromInt32(1))})
+		plan := desk.await(ctx, dry, haveCondition(v1alpha1.PlannedCondition, metav1.ConditionTrue)).Plan
+		Expect(plan).To(And(HaveField("Steps", int32(2)), HaveField("StartsAt.Time.UTC().Year()", 2100),
+			HaveField("Holds", ConsistOf(And(withReason(v1alpha1.FreezeReason), withMessage("audit"))))))
 		m := desk.file(ctx, "chilly", v1alpha1.NodeMaintenanceSpec{NodeNames: a[:1]})
 		desk.await(ctx, m, maintenanceBlocked(v1alpha1.FreezeReason, "audit"))
 		must(desk.scenario.Kubectl(ctx, "delete", "maintenancepolicy", "frozen"))
@@ -318,7 +343,7 @@ var _ = Describe("A NodeMaintenance", Ordered, ContinueOnFailure, Label("mainten
 		desk.await(ctx, including, maintenanceDrained())
 
 		Expect(desk.cluster.Scale(ctx, "a", 3)).To(Succeed())
-		desk.await(ctx, including, maintenanceBlocked(v1alpha1.MaxUnavailableReason), haveCondition(v1alpha1.DrainedCondition, metav1.ConditionFalse))
+		desk.await(ctx, including, maintenanceGoesOn(v1alpha1.DoneAnnotation), haveCondition(v1alpha1.DrainedCondition, metav1.ConditionFalse))
 		Expect(desk.cordoned(ctx)).To(ConsistOf(a))
 
 		desk.handBack(ctx, including, a[0])

@@ -27,6 +27,12 @@ type step struct {
 	problem *dryrun.Problem
 	// needsPlan asks for the step to be taken again with the planner's answer.
 	needsPlan bool
+	// announced is whether its schedule has not let it begin yet.
+	announced bool
+	// suspension is why a record is Suspended.
+	suspension *v1alpha1.Wait
+	// putBack are the names to leave in the annotation, and refused those that cannot be put back.
+	putBack, refused []string
 }
 
 // advance decides a maintenance's next record.
@@ -35,7 +41,7 @@ func advance(v view) step {
 	rec, fits := state.ReadRecord(v.m)
 	if !fits {
 		// The status tells an edited maintenance, which has ended, from a copy, which never began.
-		if last, ok := state.LastRecord(v.m); ok && last.StartedAt.Equal(v.m.Status.StartedAt) {
+		if last, ok := state.LastRecord(v.m); ok && last.EndedAt == nil && last.StartedAt.Equal(v.m.Status.StartedAt) {
 			s.end(v, &last)
 		}
 		rec, fits = restore(v)
@@ -43,18 +49,30 @@ func advance(v view) step {
 
 	switch {
 	case !v.m.IsActive():
-		if fits {
+		if fits && rec.EndedAt == nil {
 			s.end(v, &rec)
 		}
 		s.needsPlan = isDryRun(v.m) && v.trouble == nil && len(returning(v)) == 0
 	case fits:
 		s.record = &rec
+	case v.m.Spec.Schedule.IsOver(v.now):
+		// It has been missed.
+	case v.policies.Unscheduled(v.m, v.now) != nil:
+		s.announced, s.needsPlan = true, v.trouble == nil
 	default:
 		s.start(v)
 	}
-	if s.record != nil {
+	if s.record == nil {
+		return s
+	}
+	if s.takeAgain(v); s.record.EndedAt == nil {
 		s.include(v)
 		s.track(v)
+		s.awaitReboots(v)
+		s.awaitReplacements(v)
+		s.expire(v)
+		s.reportDrained(v)
+		s.suspendOrEnd(v)
 	}
 	return s
 }
@@ -83,14 +101,38 @@ func (s *step) track(v view) {
 			s.happen(v, rec, state.CallbackNodeDrained, node)
 		}
 		if slices.Contains(text.Split(d.Annotations[v1alpha1.DoneAnnotation]), v.m.Name) {
-			rec.Done = append(rec.Done, node)
-			s.handedBack = s.handedBack || slices.Contains(rec.Drained, node)
+			s.letGo(node, !slices.Contains(rec.Drained, node) && !v.isDeleted(node) && (v.m.Spec.Stage == v1alpha1.StageDrain || !v.isGranted(node)))
 		} else if at := giveUpAt(v, rec, node); exists && !at.IsZero() && !v.now.Before(at) {
 			rec.GaveUp = append(rec.GaveUp, node)
 			s.happen(v, rec, state.CallbackNodeGaveUp, node)
 		}
 	}
-	if rec.Reported != len(rec.Nodes) && s.problem == nil && assess(v, rec).drained {
+}
+
+// letGo notes that the maintenance is done with a node.
+func (s *step) letGo(node string, skipped bool) {
+	rec := s.record
+	if rec.Done = append(rec.Done, node); skipped {
+		rec.Skipped = append(rec.Skipped, node)
+	}
+	s.handedBack = s.handedBack || slices.Contains(rec.Drained, node)
+	if skipped {
+		forgetDrain(rec, node)
+	}
+}
+
+// forgetDrain has a node's next drain count as its first.
+func forgetDrain(rec *state.Record, node string) {
+	rec.Drained = remove(rec.Drained, node)
+	delete(rec.Boots, node)
+}
+
+func remove(nodes []string, node string) []string {
+	return slices.DeleteFunc(nodes, func(n string) bool { return n == node })
+}
+
+func (s *step) reportDrained(v view) {
+	if rec := s.record; rec.Reported != len(rec.Nodes) && s.problem == nil && assess(v, rec).drained {
 		rec.Reported = len(rec.Nodes)
 		s.happen(v, rec, state.CallbackDrained, "")
 	}
@@ -98,7 +140,8 @@ func (s *step) track(v view) {
 
 // giveUpAt returns when a node's drain is given up, or the zero time.
 func giveUpAt(v view, rec *state.Record, node string) time.Time {
-	if v.drains[node] == nil {
+	// A node whose Machine is deleted cannot be given back.
+	if v.drains[node] == nil || v.isDeleted(node) {
 		return time.Time{}
 	}
 	n := v.node(node)
@@ -108,7 +151,7 @@ func giveUpAt(v view, rec *state.Record, node string) time.Time {
 }
 
 func (s *step) end(v view, rec *state.Record) {
-	if rec.Reported == len(rec.Nodes) && len(rec.Drained) > 0 {
+	if rec.Reported == len(rec.Nodes) && len(rec.Drained) > 0 && len(rec.Missed) == 0 {
 		s.happen(v, rec, state.CallbackCompleted, "")
 	} else {
 		s.happen(v, rec, state.CallbackCancelled, "")

@@ -1,6 +1,7 @@
 package maintenance
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -21,12 +22,17 @@ func (s *step) start(v view) {
 	if nodes == nil {
 		return
 	}
-	if s.problem = tooMany(v.m, nodes); s.problem != nil {
+	if s.problem = cmp.Or(tooMany(v.m, nodes), unreplaceable(v, nodes)); s.problem != nil {
 		return
 	}
 	rec := state.NewRecord(v.m, nodes, metav1.NewTime(v.now))
 	if v.m.Spec.NodeSelector == nil {
 		rec.Unseen = slices.Clone(nodes)
+	}
+	if v.replaces() {
+		for _, node := range nodes {
+			identify(v, &rec, node)
+		}
 	}
 	s.record, s.started = &rec, true
 }
@@ -36,7 +42,7 @@ func (s *step) choose(v view) []string {
 	if _, s.problem = dryrun.Selector(spec); s.problem != nil || v.trouble != nil {
 		return nil
 	}
-	if spec.NodeSelector == nil && spec.Count == 0 {
+	if spec.NodeSelector == nil && spec.Count == 0 && !v.replaces() {
 		return slices.Clone(spec.NodeNames)
 	}
 	if v.nodes == nil {
@@ -69,12 +75,16 @@ func (s *step) choose(v view) []string {
 
 // include appends the nodes that have come to match, where that is asked for.
 func (s *step) include(v view) {
-	if v.m.Spec.NewNodes != v1alpha1.NewNodesInclude || v.nodes == nil {
+	if v.m.Spec.NewNodes != v1alpha1.NewNodesInclude || v.nodes == nil || v.m.Spec.Schedule.IsOver(v.now) {
 		return
 	}
 	matches, problem := dryrun.Candidates(&v.m.Spec, v.nodes.Nodes())
 	if problem != nil && problem.Reason == v1alpha1.TooManyNodesReason {
 		s.problem = problem
+	}
+	if v.replaces() {
+		// Otherwise each replacement would be replaced in its turn.
+		matches = slices.DeleteFunc(matches, func(node string) bool { return isNew(v, s.record, node) })
 	}
 	if added := slices.DeleteFunc(matches, sets.New(s.record.Nodes...).Has); len(added) > 0 {
 		nodes := slices.Concat(s.record.Nodes, added)
@@ -102,17 +112,29 @@ func tooMany(m *v1alpha1.NodeMaintenance, nodes []string) *dryrun.Problem {
 func restore(v view) (state.Record, bool) {
 	m, old := v.m, &v.m.Status
 	// Within one edit, the API server lets no active maintenance change its nodes.
-	if old.StartedAt == nil || m.Generation > old.ObservedGeneration+1 ||
-		metav1.HasAnnotation(m.ObjectMeta, state.RecordAnnotation) || controllerutil.ContainsFinalizer(m, v1alpha1.NodeMaintenanceFinalizer) {
+	if old.StartedAt == nil || m.Generation > old.ObservedGeneration+1 || metav1.HasAnnotation(m.ObjectMeta, state.RecordAnnotation) {
+		return state.Record{}, false
+	}
+	// To begin anew would reboot or replace nodes a second time, so these go on from whatever is known.
+	unrepeatable := m.IsActive() && m.Spec.IsUnattended()
+	endedByEdit := old.Phase == v1alpha1.MaintenanceComplete || old.Phase == v1alpha1.MaintenanceReturning && old.EndedAt != nil
+	if endedByEdit || !unrepeatable && controllerutil.ContainsFinalizer(m, v1alpha1.NodeMaintenanceFinalizer) {
 		return state.Record{}, false
 	}
 	rec := state.NewRecord(m, nil, *old.StartedAt)
+	rec.EndedAt = old.EndedAt
 	// The status lists the nodes that wait in the order in which they go.
 	for _, node := range old.Nodes {
 		rec.Nodes = append(rec.Nodes, node.Name)
 		switch node.Phase {
 		case v1alpha1.NodeDone, v1alpha1.NodeReturning:
 			rec.Done, rec.Drained = append(rec.Done, node.Name), append(rec.Drained, node.Name)
+		case v1alpha1.NodeSkipped:
+			if m.Spec.Schedule.IsOver(v.now) {
+				rec.Missed = append(rec.Missed, node.Name)
+			} else {
+				rec.Done, rec.Skipped = append(rec.Done, node.Name), append(rec.Skipped, node.Name)
+			}
 		case v1alpha1.NodeGaveUp:
 			rec.GaveUp = append(rec.GaveUp, node.Name)
 		case v1alpha1.NodeDrained:
@@ -135,7 +157,7 @@ func restore(v view) (state.Record, bool) {
 	if reportedDrained(m) {
 		rec.Reported = len(rec.Nodes)
 	}
-	return rec, len(rec.Nodes) > 0 && len(rec.Wanted()) >= int(old.Counts.Selected-old.Counts.Done-old.Counts.GaveUp)
+	return rec, len(rec.Nodes) > 0 && (unrepeatable || len(rec.Wanted()) >= int(old.Counts.Selected-old.Counts.Done-old.Counts.Skipped-old.Counts.GaveUp))
 }
 
 func reportedDrained(m *v1alpha1.NodeMaintenance) bool {

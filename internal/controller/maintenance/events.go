@@ -19,6 +19,10 @@ func (r *Reconciler) announceStep(m *v1alpha1.NodeMaintenance, s step) {
 		r.events.Eventf(m, nil, corev1.EventTypeNormal, "Started", "Start", "Chose %s: %s",
 			text.Count(len(s.record.Nodes), "node"), text.List(s.record.Nodes, 3))
 	}
+	if len(s.refused) > 0 {
+		r.events.Eventf(m, nil, corev1.EventTypeWarning, "NotPutBack", "PutBack",
+			"Only a node that was skipped or given up can be put back, which %s was not", text.Clip(text.List(s.refused, 3), 800))
+	}
 	// The recorder folds Events that differ only in their message, so each kind gets one.
 	nodes := map[state.CallbackType][]string{}
 	for _, e := range s.happened {

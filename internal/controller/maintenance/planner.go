@@ -24,6 +24,8 @@ const (
 	// standing costs a large cluster no more for each second than a small one.
 	minRefresh    = 20 * time.Second
 	refreshPerPod = 10 * time.Millisecond
+	// A maintenance that waits for its time is planned anew when half of that has passed, but no sooner than this.
+	minAnnouncedRefresh = 15 * time.Minute
 	// loadRetry is when a cluster that could not be read is tried again.
 	loadRetry = 10 * time.Second
 )
@@ -51,9 +53,11 @@ type planner struct {
 
 // order is one generation of a maintenance, and its latest plan.
 type order struct {
-	m       *v1alpha1.NodeMaintenance
-	waiting bool
-	answer  *answer
+	m *v1alpha1.NodeMaintenance
+	// startsAt is set while the maintenance waits for its time. The plan that it starts with must be a new one.
+	startsAt time.Time
+	waiting  bool
+	answer   *answer
 }
 
 func newPlanner(load loadFunc, clock clock.PassiveClock, changed func(types.NamespacedName)) *planner {
@@ -61,13 +65,13 @@ func newPlanner(load loadFunc, clock clock.PassiveClock, changed func(types.Name
 }
 
 // get returns the latest plan for a maintenance's present spec, or nil, and has a new one made if it is due.
-func (p *planner) get(ctx context.Context, m *v1alpha1.NodeMaintenance) *answer {
+func (p *planner) get(ctx context.Context, m *v1alpha1.NodeMaintenance, startsAt time.Time) *answer {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	key, cluster := client.ObjectKeyFromObject(m), kube.ClusterOf(m)
 	o := p.orders[key]
-	if o == nil || o.m.UID != m.UID || o.m.Generation != m.Generation {
-		o = &order{m: m.DeepCopy()}
+	if o == nil || o.m.UID != m.UID || o.m.Generation != m.Generation || !o.startsAt.Equal(startsAt) {
+		o = &order{m: m.DeepCopy(), startsAt: startsAt}
 		p.orders[key] = o
 	}
 	if o.answer == nil || !p.clock.Now().Before(o.answer.expires) {
@@ -95,9 +99,12 @@ func (p *planner) run(ctx context.Context, cluster types.NamespacedName) {
 			options = append(options, o.m.Spec.Drain)
 		}
 		err := p.load(ctx, cluster, options, func(snapshot *dryrun.Snapshot) {
-			expires := p.clock.Now().Add(minRefresh + time.Duration(len(snapshot.Pods))*refreshPerPod)
 			for _, o := range orders {
-				p.deliver(o, &answer{Plan: dryrun.Make(snapshot, &o.m.Spec), expires: expires})
+				now, refresh := p.clock.Now(), minRefresh+time.Duration(len(snapshot.Pods))*refreshPerPod
+				if !o.startsAt.IsZero() {
+					refresh = max(refresh, minAnnouncedRefresh, o.startsAt.Sub(now)/2)
+				}
+				p.deliver(o, &answer{Plan: dryrun.Make(snapshot, &o.m.Spec), expires: now.Add(refresh)})
 			}
 		})
 		if err == nil {

@@ -35,7 +35,7 @@ func TestPlannerSharesSnapshotsAndIsolatesClusters(t *testing.T) {
 			defer synctest.Wait()
 			return p.get(t.Context(), &v1alpha1.NodeMaintenance{
 				ObjectMeta: metav1.ObjectMeta{Name: name, Generation: generation}, Spec: v1alpha1.NodeMaintenanceSpec{ClusterName: cluster},
-			})
+			}, time.Time{})
 		}
 
 		g.Expect(get("lost", "dead", 1)).To(BeNil())

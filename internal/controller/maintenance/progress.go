@@ -23,7 +23,11 @@ type progress struct {
 	// unknown are the named nodes that the cluster has never had.
 	unknown []string
 	// lost are the nodes that have left the cluster too soon. Their hosts may still run pods.
-	lost    []string
+	lost []string
+	// missed were not finished by schedule.until.
+	missed []string
+	// emptied counts those that have been drained at some time.
+	emptied int32
 	phase   v1alpha1.MaintenancePhase
 	drained bool
 }
@@ -36,16 +40,29 @@ type nodeProgress struct {
 	blockers []v1alpha1.Blocker
 	// stuck is the message of its NodeDrain's Blocked condition, while that is true.
 	stuck string
+	// missed is whether it is Skipped because schedule.until came first.
+	missed bool
 }
 
 // assess reads a record's progress from its NodeDrains.
 func assess(v view, rec *state.Record) progress {
 	done, gaveUp, drained, unseen := sets.New(rec.Done...), sets.New(rec.GaveUp...), sets.New(rec.Drained...), sets.New(rec.Unseen...)
-	p := progress{counts: v1alpha1.NodeCounts{Selected: count(rec.Nodes)}}
+	skipped, missed, destroyed := sets.New(rec.Skipped...), sets.New(rec.Missed...), destroyedNodes(v, rec)
+	p := progress{counts: v1alpha1.NodeCounts{Selected: count(rec.Nodes)}, missed: rec.Missed}
 	for _, name := range rec.Nodes {
 		node := v.node(name)
 		node.Missing, node.Done, node.GaveUp, node.WasDrained = isMissing(v, name), done.Has(name), gaveUp.Has(name), drained.Has(name)
+		node.Skipped = skipped.Has(name) || missed.Has(name)
 		n := describe(v, name, node)
+		n.missed = missed.Has(name)
+		if awaited, isDestroyed := destroyed[name]; isDestroyed {
+			n = nodeProgress{name: name, phase: v1alpha1.NodeReturning, wait: kube.Wait(v1alpha1.WaitingForReplacementReason, awaited)}
+		} else if n.phase == v1alpha1.NodeMissing && v.replaces() && v.machine(name) != nil && v.machine(name).Deleting() {
+			n.phase = v1alpha1.NodeDraining
+		}
+		if node.WasDrained {
+			p.emptied++
+		}
 		p.nodes = append(p.nodes, n)
 		*countOf(&p.counts, n.phase)++
 		if n.phase == v1alpha1.NodeMissing && unseen.Has(name) {
@@ -59,7 +76,7 @@ func assess(v view, rec *state.Record) progress {
 		p.lost = nil
 	}
 	p.phase = phase(v.m.Spec.Stage, p)
-	p.drained = v.m.Spec.Stage == v1alpha1.StageDrain &&
+	p.drained = v.m.Spec.Stage == v1alpha1.StageDrain && len(rec.Missed) == 0 &&
 		(p.phase == v1alpha1.MaintenanceDrained || p.phase == v1alpha1.MaintenanceDone && len(rec.Drained) > 0)
 	return p
 }
@@ -143,11 +160,11 @@ func phase(stage v1alpha1.Stage, p progress) v1alpha1.MaintenancePhase {
 		waiting += c.Cordoned
 	}
 	switch {
-	case c.Draining > 0 || waiting > 0 && stage == v1alpha1.StageDrain && c.Drained+c.Done+c.GaveUp > 0:
+	case c.Draining > 0 || waiting > 0 && stage == v1alpha1.StageDrain && c.Drained+c.Done+c.Skipped+c.GaveUp > 0:
 		return v1alpha1.MaintenanceDraining
 	case waiting > 0:
 		return v1alpha1.MaintenancePending
-	case c.Done > 0 && c.Done+c.Missing == c.Selected:
+	case c.Done+c.Skipped > 0 && c.Done+c.Skipped+c.Missing == c.Selected:
 		return v1alpha1.MaintenanceDone
 	case stage == v1alpha1.StageCordon:
 		return v1alpha1.MaintenanceCordoned

@@ -32,7 +32,7 @@ import (
 // +kubebuilder:rbac:groups=drydock.dev,resources=nodemaintenances,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=drydock.dev,resources=nodemaintenances/status,verbs=update
 // +kubebuilder:rbac:groups=drydock.dev,resources=nodedrains;clustermaintenances;maintenancepolicies,verbs=list;watch
-// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters;machines;machinedrainrules,verbs=list;watch
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters;machinedeployments;machinesets;machinepools;machines;machinedrainrules,verbs=list;watch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
@@ -96,7 +96,7 @@ func (r *Reconciler) reconcile(ctx context.Context, key types.NamespacedName) (t
 	}
 	step := advance(v)
 	if step.needsPlan {
-		v.plan = r.planner.get(ctx, m)
+		v.plan = r.planner.get(ctx, m, announcedFor(v, step))
 		step = advance(v)
 	} else {
 		r.planner.forget(key)
@@ -121,6 +121,18 @@ func (r *Reconciler) reconcile(ctx context.Context, key types.NamespacedName) (t
 		err = r.removeFinalizer(ctx, m)
 	}
 	return nextLook(v, step, delivery), err
+}
+
+// announcedFor returns the time that a maintenance waits for, or the zero time if it waits for none. Where no start is
+// in sight, any past time does.
+func announcedFor(v view, s step) time.Time {
+	if !s.announced {
+		return time.Time{}
+	}
+	if start := v.policies.NextStart(v.m, v.now); start.After(v.now) {
+		return start
+	}
+	return v.m.CreationTimestamp.Time
 }
 
 func (r *Reconciler) forget(key types.NamespacedName) {
@@ -161,11 +173,20 @@ func nextLook(v view, step step, d delivery) time.Time {
 	if step.record != nil {
 		deadlines = append(deadlines, dueAt(v.m, step.record))
 		for _, node := range step.record.Wanted() {
-			deadlines = append(deadlines, giveUpAt(v, step.record, node))
+			deadlines = append(deadlines, giveUpAt(v, step.record, node), patienceEnds(v, node))
 		}
 	}
 	if v.plan != nil {
 		deadlines = append(deadlines, v.plan.expires)
+	}
+	if isDryRun(v.m) || v.m.Spec.IsUnattended() && state.IsOpen(v.m, v.now) {
+		overriddenUntil, _ := policy.OverriddenUntil(v.m, v.now)
+		deadlines = append(deadlines, overriddenUntil, v.policies.Calendars().NextChange(v.now))
+		for _, edge := range []*metav1.Time{v.m.Spec.Schedule.From, v.m.Spec.Schedule.Until} {
+			if edge != nil {
+				deadlines = append(deadlines, edge.Time)
+			}
+		}
 	}
 	var next time.Time
 	for _, deadline := range deadlines {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validation"
@@ -46,6 +47,11 @@ func (r *Reconciler) store(ctx context.Context, m *v1alpha1.NodeMaintenance, s s
 			return err
 		}
 		room -= state.MaxRecordSize(m, s.record.Nodes)
+	}
+	if len(s.putBack) > 0 {
+		m.Annotations[v1alpha1.PutBackAnnotation] = strings.Join(s.putBack, ",")
+	} else {
+		delete(m.Annotations, v1alpha1.PutBackAnnotation)
 	}
 	dropped, err := t.kept.Write(m, room)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,9 @@ import (
 	"github.com/capi-drydock/drydock/internal/drain/dryrun"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/lifecycle"
+	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
 
@@ -30,13 +34,19 @@ type view struct {
 	now time.Time
 	// drains are the cluster's NodeDrains, by node.
 	drains map[string]*v1alpha1.NodeDrain
-	// nodes are the cluster's nodes. They are known only while m is active and the cluster connected.
+	// nodes are the cluster's nodes. They are known only while m is open and the cluster connected.
 	nodes nodeLister
 	// trouble is why nothing can happen in the cluster, and troubleAt when connecting becomes trouble.
 	trouble   *dryrun.Problem
 	troubleAt time.Time
 	// plan is the planner's answer, if one was asked for and is there.
 	plan *answer
+
+	// policies are the enforced ones, and checks their latest results. A dry run and an unattended maintenance have them.
+	policies policy.Set
+	checks   []v1alpha1.CheckStatus
+	// inv is the cluster's Machines and groups. An unattended maintenance has it while there is a Cluster.
+	inv *inventory.Inventory
 }
 
 type nodeLister interface {
@@ -64,36 +74,92 @@ func (r *Reconciler) observe(ctx context.Context, m *v1alpha1.NodeMaintenance, c
 	switch {
 	case cluster == nil:
 		v.trouble = dryrun.Problemf(v1alpha1.ClusterNotFoundReason, "There is no Cluster %s in namespace %s; check clusterName", key.Name, key.Namespace)
+		return v, nil
 	case !cluster.DeletionTimestamp.IsZero():
 		v.trouble = dryrun.Problemf(v1alpha1.ClusterNotFoundReason, "Cluster %s is being deleted", key.Name)
+		return v, nil
 	case annotations.IsPaused(cluster, cluster):
 		v.trouble = dryrun.Problemf(v1alpha1.PausedReason, "Cluster %s is paused", key.Name)
-	case m.IsActive():
+		return v, nil
+	case state.IsOpen(m, v.now):
 		// Asking for any other would open a connection that nobody closes.
-		conn, err := r.Clusters.Get(ctx, key)
-		if err == nil {
+		if conn, err := r.Clusters.Get(ctx, key); err == nil {
 			v.nodes = conn
-			return v, nil
-		}
-		if errors.Is(err, workload.ErrUnreachable) {
+		} else if errors.Is(err, workload.ErrUnreachable) {
 			v.trouble = unreadable(key.Name, err)
 		}
 	}
-	if v.trouble != nil {
-		return v, nil
-	}
 
 	var summary v1alpha1.ClusterMaintenance
-	if err := r.Client.Get(ctx, key, &summary); client.IgnoreNotFound(err) != nil {
+	if err := r.Client.Get(ctx, key, &summary, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
 		return v, fmt.Errorf("reading ClusterMaintenance: %w", err)
 	}
-	if c := meta.FindStatusCondition(summary.Status.Conditions, v1alpha1.ObservedCondition); c != nil && c.Status == metav1.ConditionFalse && c.Reason != v1alpha1.PausedReason {
+	c := meta.FindStatusCondition(summary.Status.Conditions, v1alpha1.ObservedCondition)
+	if v.nodes == nil && v.trouble == nil && c != nil && c.Status == metav1.ConditionFalse && c.Reason != v1alpha1.PausedReason {
 		v.troubleAt = c.LastTransitionTime.Add(connectingGrace)
 		if c.Reason == v1alpha1.UnreachableReason || !v.now.Before(v.troubleAt) {
 			v.trouble = dryrun.Problemf(v1alpha1.UnreachableReason, "Cluster %s is unreachable: %s; check its control plane and Secret %[1]s-kubeconfig", key.Name, c.Message)
 		}
 	}
-	return v, nil
+	if !isDryRun(m) && !m.Spec.IsUnattended() {
+		return v, nil
+	}
+	policies, err := policy.Reaching(ctx, r.Client, key.Namespace, r.Shard.FleetNamespace)
+	if err != nil {
+		return v, fmt.Errorf("listing policies: %w", err)
+	}
+	v.policies, v.checks = policy.For(cluster, policies).Enforced(), summary.Status.Checks
+	if m.Spec.IsUnattended() {
+		v.inv, err = r.inventory(ctx, cluster, v)
+	}
+	return v, err
+}
+
+func (r *Reconciler) inventory(ctx context.Context, cluster *clusterv1.Cluster, v view) (*inventory.Inventory, error) {
+	var (
+		deployments clusterv1.MachineDeploymentList
+		sets        clusterv1.MachineSetList
+		pools       clusterv1.MachinePoolList
+		machines    clusterv1.MachineList
+	)
+	for _, list := range []client.ObjectList{&deployments, &sets, &pools, &machines} {
+		if err := r.Client.List(ctx, list, kube.InCluster(client.ObjectKeyFromObject(cluster))...); err != nil {
+			return nil, fmt.Errorf("listing Machines and their groups: %w", err)
+		}
+	}
+	objects := inventory.Objects{Cluster: cluster, Deployments: deployments.Items, Sets: sets.Items, Pools: pools.Items, Machines: machines.Items, ReadAt: v.now}
+	if v.nodes != nil {
+		objects.Nodes = v.nodes.Nodes()
+	}
+	return inventory.New(objects), nil
+}
+
+// machine returns a node's Machine, or nil.
+func (v view) machine(node string) *inventory.Machine {
+	if v.inv == nil || v.inv.Nodes[node] == nil {
+		return nil
+	}
+	return v.inv.Nodes[node].Machine
+}
+
+// isGone reports whether a node is known not to exist, and no Machine would bring it back. A cloud controller
+// deletes the Node of a host that is only switched off. After clusterctl move, a Machine lacks its nodeRef at first.
+func (v view) isGone(node string) bool {
+	return v.nodes != nil && v.inv != nil && v.nodes.Node(node) == nil && v.machine(node) == nil &&
+		!slices.ContainsFunc(v.inv.Machines, func(m *inventory.Machine) bool {
+			return !m.Status.NodeRef.IsDefined() && annotations.HasSkipRemediation(m)
+		})
+}
+
+// isReady reports whether a node is known to be Ready.
+func (v view) isReady(node string) bool {
+	return v.nodes != nil && inventory.NodeReady(v.nodes.Node(node))
+}
+
+// isGranted reports whether the maintenance has a node out of service.
+func (v view) isGranted(node string) bool {
+	r := v.node(node).Request()
+	return r != nil && r.Action != v1alpha1.ActionWait
 }
 
 func unreachable(cluster string) *dryrun.Problem {

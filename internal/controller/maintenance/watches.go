@@ -21,6 +21,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/kube/registration"
 	"github.com/capi-drydock/drydock/internal/notify"
+	"github.com/capi-drydock/drydock/internal/text"
 )
 
 const (
@@ -45,6 +46,20 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, _ queue) { r.wake(ctx, kube.ClusterOf(e.ObjectNew)) },
 		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, _ queue) { r.wake(ctx, kube.ClusterOf(e.Object)) },
 	}
+	// A hand-back lets the next node go, and is not worth gathering with other changes.
+	ofDrain := ofCluster
+	ofDrain.UpdateFunc = func(ctx context.Context, e event.UpdateEvent, q queue) {
+		if done := e.ObjectNew.GetAnnotations()[v1alpha1.DoneAnnotation]; done != e.ObjectOld.GetAnnotations()[v1alpha1.DoneAnnotation] {
+			for _, name := range text.Split(done) {
+				q.Add(ctrl.Request{NamespacedName: types.NamespacedName{Namespace: e.ObjectNew.GetNamespace(), Name: name}})
+			}
+		}
+		ofCluster.UpdateFunc(ctx, e, q)
+	}
+	ofMachines := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []ctrl.Request {
+		r.wakeIf(ctx, kube.ClusterOf(o), (*v1alpha1.NodeMaintenanceSpec).IsUnattended)
+		return nil
+	})
 	return ctrl.NewControllerManagedBy(mgr).
 		Named("maintenance").
 		For(&v1alpha1.NodeMaintenance{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
@@ -54,7 +69,12 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 				r.wakeOne(client.ObjectKeyFromObject(e.ObjectNew))
 			},
 		}).
-		Watches(&v1alpha1.NodeDrain{}, ofCluster).
+		Watches(&v1alpha1.NodeDrain{}, ofDrain).
+		Watches(&clusterv1.Machine{}, ofMachines).
+		Watches(&clusterv1.MachineDeployment{}, ofMachines).
+		// A policy of the fleet's namespace shows in the ClusterMaintenance.
+		Watches(&v1alpha1.MaintenancePolicy{}, handler.EnqueueRequestsFromMapFunc(kube.Neighbours(r.Client, &v1alpha1.NodeMaintenanceList{})),
+			builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.ClusterMaintenance{}, ofCluster).
 		Watches(&clusterv1.Cluster{}, ofCluster).
 		WatchesRawSource(&r.waker).
@@ -65,12 +85,18 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 
 // wake queues a cluster's maintenances.
 func (r *Reconciler) wake(ctx context.Context, cluster types.NamespacedName) {
+	r.wakeIf(ctx, cluster, func(*v1alpha1.NodeMaintenanceSpec) bool { return true })
+}
+
+func (r *Reconciler) wakeIf(ctx context.Context, cluster types.NamespacedName, concerned func(*v1alpha1.NodeMaintenanceSpec) bool) {
 	var list v1alpha1.NodeMaintenanceList
 	if err := r.Client.List(ctx, &list, kube.InCluster(cluster)...); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Listing NodeMaintenances failed", "Cluster", cluster)
 	}
 	for i := range list.Items {
-		r.waker.after(client.ObjectKeyFromObject(&list.Items[i]), delay(&list.Items[i]))
+		if m := &list.Items[i]; concerned(&m.Spec) {
+			r.waker.after(client.ObjectKeyFromObject(m), delay(m))
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -31,6 +32,13 @@ type Plan struct {
 	Nodes   []v1alpha1.MaintenanceNode
 	Counts  v1alpha1.NodeCounts
 	Summary string
+	// Labels are those of each node in Order.
+	Labels []labels.Set
+	// Steps is in how many steps the budgets would let the nodes go, and Hold the one that is full now, if all would wait.
+	Steps int32
+	Hold  *v1alpha1.Hold
+	// Stall, if set, is the first thing that would keep the maintenance from getting through.
+	Stall *Problem
 	// Problem, if set, is why it could not have the nodes that it asks for.
 	Problem *Problem
 }
@@ -63,23 +71,49 @@ func Make(s *Snapshot, spec *v1alpha1.NodeMaintenanceSpec) Plan {
 	p.Counts = v1alpha1.NodeCounts{Selected: count(chosen) + count(p.Nodes), Missing: count(p.Nodes)}
 
 	fitter, why, explained := newFitter(predictor), map[string]string{}, maxNodes
-	for wave := range slices.Chunk(chosen, outAtOnce(spec, len(chosen))) {
-		maps.Copy(why, fitter.evacuate(wave, explained))
-		explained -= len(wave)
+	// A node that is replaced first has a new one of its kind for its pods.
+	if !spec.ReplacesFirst() {
+		for wave := range slices.Chunk(chosen, outAtOnce(spec, len(chosen))) {
+			maps.Copy(why, fitter.evacuate(wave, explained))
+			explained -= len(wave)
+		}
 	}
+	stepOf := steps(s, spec, chosen)
+	p.Hold = budgetHold(s, spec, chosen)
 	for _, im := range chosen {
-		p.Order = append(p.Order, im.node.Name)
+		step := stepOf[im.node.Name]
+		p.Order, p.Labels, p.Steps = append(p.Order, im.node.Name), append(p.Labels, im.node.Labels), max(p.Steps, step)
+		if p.Stall == nil {
+			p.Stall = im.stall(step)
+		}
 		if len(p.Nodes) < maxNodes {
-			p.Nodes = append(p.Nodes, im.describe(why[im.node.Name]))
+			node := im.describe(why[im.node.Name])
+			node.Plan.Step = step
+			p.Nodes = append(p.Nodes, node)
 		}
 	}
 	p.Nodes, p.Summary = p.Nodes[:min(len(p.Nodes), maxNodes)], summarize(chosen)
 	return p
 }
 
+func (im *impact) stall(step int32) *Problem {
+	switch {
+	case len(im.blocked) > 0 && len(im.blockers) > 0:
+		return Problemf(v1alpha1.DrainBlockedReason, "As things stand, node %s would not empty: %s", im.node.Name, im.blockers[0].Message)
+	case step == 0:
+		return Problemf(v1alpha1.MaxUnavailableReason, "As things stand, the node budgets would never let node %s go", im.node.Name)
+	default:
+		return nil
+	}
+}
+
 // outAtOnce returns how many of a maintenance's nodes are out of service together.
 func outAtOnce(spec *v1alpha1.NodeMaintenanceSpec, nodes int) int {
-	if limit, err := intstr.GetScaledValueFromIntOrPercent(spec.MaxUnavailable, nodes, true); err == nil {
+	out := spec.MaxUnavailable
+	if spec.DoneWhen == v1alpha1.DoneWhenReplaced {
+		out = new(spec.MaxReplacing())
+	}
+	if limit, err := intstr.GetScaledValueFromIntOrPercent(out, nodes, true); err == nil {
 		nodes = limit
 	}
 	return max(nodes, 1)

@@ -183,7 +183,7 @@ func TestPrediction(t *testing.T) {
 	spec.Drain = v1alpha1.DrainOptions{BarePods: v1alpha1.LossEvict, EmptyDirData: v1alpha1.LossEvict}
 	node := dryrun.Make(&c.Snapshot, spec).Nodes[0]
 	g.Expect(node.Plan).To(Equal(&v1alpha1.NodePlan{
-		Evicted: pods("cache-0", "debug-0", "old-0", "web-0", "web-1"), Blocked: pods("db-0"), LosesData: pods("cache-0"), OnlyReplica: pods("db-0", "debug-0"),
+		Step: 1, Evicted: pods("cache-0", "debug-0", "old-0", "web-0", "web-1"), Blocked: pods("db-0"), LosesData: pods("cache-0"), OnlyReplica: pods("db-0", "debug-0"),
 	}))
 	g.Expect(node.Blockers).To(ConsistOf(HaveField("Cause", v1alpha1.BlockerBudgetNeverAllows)))
 

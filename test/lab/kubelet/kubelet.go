@@ -6,11 +6,13 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	coordinationapply "k8s.io/client-go/applyconfigurations/coordination/v1"
 	metaapply "k8s.io/client-go/applyconfigurations/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -94,6 +96,16 @@ func Set(ctx context.Context, c client.Client, name string, s State) error {
 		return nil
 	}
 	return markPodsUnready(ctx, c, name)
+}
+
+// Boot has a node report what it would after a reboot: a new boot id, and that it is healthy.
+func Boot(ctx context.Context, c client.Client, name string) error {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	patch := fmt.Appendf(nil, `{"status": {"nodeInfo": {"bootID": %q}}}`, uuid.NewUUID())
+	if err := c.Status().Patch(ctx, node, client.RawPatch(types.MergePatchType, patch)); err != nil {
+		return err
+	}
+	return Set(ctx, c, name, Healthy)
 }
 
 // markPodsUnready does what the node controller would have done, had it been the one to notice.
