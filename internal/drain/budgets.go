@@ -2,7 +2,6 @@ package drain
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -40,7 +39,7 @@ func (bs *Budgets) Set(pdb *policyv1.PodDisruptionBudget, now time.Time) bool {
 		return false
 	}
 	bs.Delete(Name(pdb))
-	selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector)
+	selector, err := budgetSelector(pdb.Spec.Selector)
 	if err != nil || pdb.Spec.Selector == nil {
 		return true // The API server takes either for a budget without pods.
 	}
@@ -53,11 +52,19 @@ func (bs *Budgets) Set(pdb *policyv1.PodDisruptionBudget, now time.Time) bool {
 	return true
 }
 
+// budgetSelector does not validate plain labels again: an invalid one matches no pod anyway, and a dry run reads thousands.
+func budgetSelector(s *metav1.LabelSelector) (labels.Selector, error) {
+	if s != nil && len(s.MatchExpressions) == 0 {
+		return labels.ValidatedSetSelector(s.MatchLabels), nil
+	}
+	return metav1.LabelSelectorAsSelector(s)
+}
+
 func (bs *Budgets) rarestLabel(pdb *policyv1.PodDisruptionBudget) labelKey {
 	rarest := labelKey{namespace: pdb.Namespace}
-	for _, key := range slices.Sorted(maps.Keys(pdb.Spec.Selector.MatchLabels)) {
-		k := labelKey{pdb.Namespace, key, pdb.Spec.Selector.MatchLabels[key]}
-		if rarest.key == "" || len(bs.byLabel[k]) < len(bs.byLabel[rarest]) {
+	for key, value := range pdb.Spec.Selector.MatchLabels {
+		k := labelKey{pdb.Namespace, key, value}
+		if rarest.key == "" || cmp.Or(cmp.Compare(len(bs.byLabel[k]), len(bs.byLabel[rarest])), cmp.Compare(key, rarest.key)) < 0 {
 			rarest = k
 		}
 	}
