@@ -45,12 +45,13 @@ func (p prometheus) evaluate(ctx context.Context, _ state.Baseline) outcome {
 	switch {
 	case tooLarge || len(series) > maxSeries:
 		return unknown("The query returns more than %d series or %d MiB; narrow it, or aggregate with count by (...)", maxSeries, maxAnswerBytes>>20)
+	// The client cannot decode a string, and says so only in words.
+	case err == nil && !isSeries, err != nil && strings.Contains(err.Error(), `unexpected value type "string"`):
+		return unknown("The query returns a single value and not series; write it like an alerting rule, such as up == 0")
 	case err != nil:
 		return unknown("Prometheus at Service %s gives no result: %s", service, queryFailure(err))
 	case len(warnings) > 0:
 		return unknown("Prometheus at Service %s warns, so its result may be incomplete: %s", service, localPort.ReplaceAllString(slices.Min(warnings), ""))
-	case !isSeries:
-		return unknown("The query returns a single value and not series; write it like an alerting rule, such as up == 0")
 	case len(series) > 0:
 		slices.Sort(series)
 		return failed("The query returns %d series: %s", len(series), text.List(series, maxNamed))

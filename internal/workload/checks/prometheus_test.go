@@ -49,6 +49,7 @@ func TestPrometheus(t *testing.T) {
 		"a long series": {200, vector(`{"a": "\u001b` + strings.Repeat("x", 5000) + `"}`), be(isFailed, `{a="\x1bxxx`, "...")},
 		"a range":       {200, `{"status": "success", "data": {"resultType": "matrix", "result": [{"metric": {"job": "a"}, "values": [[1, "1"]]}]}}`, be(isFailed, `job="a"`)},
 		"a scalar":      {200, `{"status": "success", "data": {"resultType": "scalar", "result": [1, "0"]}}`, be(isUnknown, "single value")},
+		"a string":      {200, `{"status": "success", "data": {"resultType": "string", "result": [1, "a"]}}`, be(isUnknown, "single value")},
 		"too many":      {200, vector(strings.Fields(strings.Repeat("{} ", maxSeries+1))...), be(isUnknown, "more than 1000 series")},
 		"a warning":     {200, `{"status": "success", "warnings": ["store down"], "data": {"resultType": "vector", "result": []}}`, be(isUnknown, "incomplete: store down")},
 		"a bad query":   {400, `{"status": "error", "errorType": "bad_data", "error": "1:7: parse error"}`, be(isUnknown, "query is not valid: 1:7: parse error")},
