@@ -14,6 +14,10 @@ import (
 // Plain returns s with every control, formatting and invalid character spelled out as an escape, so
 // that it stays one line of text wherever it is shown.
 func Plain(s string) string {
+	// A dry run words a blocker for thousands of pods, and nearly all text is plain already.
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+		return s
+	}
 	var out strings.Builder
 	for _, r := range s {
 		if unicode.IsGraphic(r) {
