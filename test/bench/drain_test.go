@@ -104,10 +104,11 @@ func BenchmarkBlockedDrain(b *testing.B) {
 		last[r.Name] = r.Time
 	}
 	others := slices.DeleteFunc(t.Proxy.Requests(proxy.Match{UserAgent: "drydock"}), func(r proxy.Request) bool {
-		return r.Resource == "" || r.Subresource == "eviction" || r.Time.Before(evictions()[pods-1].Time.Add(time.Second))
+		return r.Resource == "" || r.Resource == "events" || r.Subresource == "eviction" || r.Time.Before(evictions()[pods-1].Time.Add(time.Second))
 	})
 	b.ReportMetric(shortest.Seconds(), "s-between-calls/pod")
 	b.ReportMetric(float64(len(others)), "other-requests")
+	b.ReportMetric(float64(len(t.Proxy.Requests(proxy.Match{UserAgent: "drydock", Resource: "events"})))/pods, "events/pod")
 	b.ReportMetric(0, "ns/op")
 }
 
@@ -122,7 +123,8 @@ type trial struct {
 	// took is the whole drain, and lead the part of it before the first eviction.
 	took, lead time.Duration
 	// evictions and requests are what the drainer sent meanwhile. Cluster API's include its other business.
-	evictions, requests int
+	// events are not among the requests: they are sent in the background, and may outlast the drain.
+	evictions, requests, events int
 }
 
 func eachTrial(trials []*trial, do func(*trial) error) error {
@@ -200,7 +202,8 @@ func (t *trial) measure(ctx context.Context, latency time.Duration) error {
 			return fmt.Errorf("%s evicted only %d of %d pods", t.Name, len(evictions), t.pods)
 		}
 		t.took, t.lead = end.Sub(start), evictions[0].Time.Sub(start)
-		t.evictions, t.requests = len(evictions), len(t.Proxy.Requests(proxy.Match{UserAgent: t.userAgent()}))
+		t.events = len(t.Proxy.Requests(proxy.Match{UserAgent: t.userAgent(), Resource: "events"}))
+		t.evictions, t.requests = len(evictions), len(t.Proxy.Requests(proxy.Match{UserAgent: t.userAgent()}))-t.events
 		return nil
 	case <-ctx.Done():
 		return fmt.Errorf("%s has not emptied its node: %w", t.Name, ctx.Err())
@@ -319,6 +322,7 @@ func reportTrials(b *testing.B, trials []*trial) {
 		b.ReportMetric(seconds[d.name], d.name+"-s")
 		b.ReportMetric(float64(median.evictions)/float64(median.pods), d.name+"-evictions/pod")
 		b.ReportMetric(float64(median.requests)/float64(median.pods), d.name+"-requests/pod")
+		b.ReportMetric(float64(median.events)/float64(median.pods), d.name+"-events/pod")
 	}
 	if seconds["drydock"] > 0 && seconds["kubectl"] > 0 {
 		b.ReportMetric(seconds["drydock"]/seconds["kubectl"], "drydock/kubectl")
