@@ -16,6 +16,7 @@ import (
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/test/lab"
 	"github.com/capi-drydock/drydock/test/lab/traffic"
+	"github.com/capi-drydock/drydock/test/specs"
 )
 
 // The specs share one cluster, and each leaves all its nodes in service. Any of them can run alone.
@@ -26,27 +27,6 @@ var _ = Describe("A small cluster", Ordered, func() {
 		cluster  *lab.Cluster
 		workers  []string
 	)
-
-	startMaintenance := func(ctx context.Context, name string, nodes ...string) *v1alpha1.NodeMaintenance {
-		GinkgoHelper()
-		maintenance := &v1alpha1.NodeMaintenance{ObjectMeta: scenario.Meta(name), Spec: v1alpha1.NodeMaintenanceSpec{
-			ClusterName: cluster.Name, NodeNames: nodes, Stage: v1alpha1.StageDrain,
-		}}
-		Expect(scenario.Client.Create(ctx, maintenance)).To(Succeed())
-		return maintenance
-	}
-	waitUntilDrained := func(ctx context.Context, maintenance *v1alpha1.NodeMaintenance) {
-		GinkgoHelper()
-		must(scenario.Kubectl(ctx, "wait", "--for=condition=Drained", "--timeout=3m", "nodemaintenance/"+maintenance.Name))
-	}
-	giveBack := func(ctx context.Context, maintenance *v1alpha1.NodeMaintenance) {
-		GinkgoHelper()
-		Expect(scenario.Client.Delete(ctx, maintenance)).To(Succeed())
-		for _, node := range maintenance.Spec.NodeNames {
-			Eventually(ctx, cluster.Node).WithArguments(node).Should(And(HaveField("Spec.Unschedulable", false), haveReady(corev1.ConditionTrue)))
-		}
-		Eventually(ctx, scenario.Kubectl).WithArguments("get", "nodedrains", "--output=name").Should(BeEmpty())
-	}
 
 	BeforeAll(func(ctx context.Context) {
 		scenario = newScenario(ctx, "small")
@@ -79,37 +59,53 @@ var _ = Describe("A small cluster", Ordered, func() {
 		}
 	})
 
-	It("drains a node, and a service with one replica fails no request", Label("smoke"), func(ctx context.Context) {
-		// It starts more slowly than it stops, so a plain eviction would leave a gap.
-		wiki := must(traffic.Web(ctx, cluster, lab.App{Name: "wiki", On: workers[:1], Edit: func(template *corev1.PodTemplateSpec) {
-			template.Spec.Containers[0].ReadinessProbe.InitialDelaySeconds = 10
-		}}))
+	It("drains a node within a budget, shields its Machine, and gives it back", Label("smoke"), func(ctx context.Context) {
+		specs.MaintainOneNode(ctx, cluster, "worker")
+	})
 
-		maintenance := startMaintenance(ctx, "first", workers[0])
-		waitUntilDrained(ctx, maintenance)
+	It("drains a node, and a service with one replica fails no request", Label("smoke"), func(ctx context.Context) {
+		wiki := must(traffic.Web(ctx, cluster, lab.App{Name: "wiki", On: workers[:1], Edit: traffic.StartSlowly}))
+
+		maintenance := specs.StartMaintenance(ctx, cluster, "first", workers[0])
+		specs.WaitUntilDrained(ctx, cluster, maintenance)
 
 		Expect(cluster.Pods(ctx, "wiki")).To(ConsistOf(HaveField("Spec.NodeName", workers[1])))
-		giveBack(ctx, maintenance)
-		Expect(wiki.Stop(ctx)).To(And(HaveField("Sent", BeNumerically(">", 0)), HaveField("Errors", BeEmpty())))
+		specs.GiveBack(ctx, cluster, maintenance)
+		tally := must(wiki.Stop(ctx))
+		AddReportEntry("the client", tally)
+		Expect(tally).To(And(HaveField("Sent", BeNumerically(">", 0)), HaveField("Errors", BeEmpty())))
+	})
+
+	It("is drained by kubectl instead, and a service with one replica fails requests", func(ctx context.Context) {
+		blog := must(traffic.Web(ctx, cluster, lab.App{Name: "blog", On: workers[:1], Edit: traffic.StartSlowly}))
+
+		must(cluster.Kubectl(ctx, "drain", workers[0], "--ignore-daemonsets", "--timeout=3m"))
+		must(cluster.Kubectl(ctx, "rollout", "status", "deployment/blog", "--timeout=3m"))
+		must(cluster.Kubectl(ctx, "uncordon", workers[0]))
+
+		tally := must(blog.Stop(ctx))
+		AddReportEntry("the client", tally)
+		Expect(tally.Failed).To(BeNumerically(">", 0))
+		must(cluster.Kubectl(ctx, "delete", "deployment/blog"))
 	})
 
 	It("keeps the Machine of a drained node that is off for longer than its health check allows", func(ctx context.Context) {
 		node := workers[0]
 		machine, firstBoot := must(cluster.MachineOf(ctx, node)), must(cluster.Node(ctx, node)).Status.NodeInfo.BootID
 		beTheSame := And(HaveField("UID", machine.UID), HaveField("DeletionTimestamp", BeNil()))
-		maintenance := startMaintenance(ctx, "disk-swap", node)
-		waitUntilDrained(ctx, maintenance)
+		maintenance := specs.StartMaintenance(ctx, cluster, "disk-swap", node)
+		specs.WaitUntilDrained(ctx, cluster, maintenance)
 
 		By("switching it off, while its neighbor fails and is replaced")
 		Expect(cluster.PowerOff(node)).To(Succeed())
 		Expect(cluster.PowerOff(workers[1])).To(Succeed())
-		Eventually(ctx, cluster.Node).WithArguments(node).Should(haveReady(corev1.ConditionUnknown))
+		Eventually(ctx, cluster.Node).WithArguments(node).Should(specs.HaveReady(corev1.ConditionUnknown))
 		Eventually(ctx, cluster.NodeNames).WithArguments("worker").Should(And(HaveLen(2), Not(ContainElement(workers[1]))))
 		Consistently(ctx, cluster.MachineOf).WithArguments(node).WithTimeout(healthCheck).Should(beTheSame)
 
 		By("switching it on, and giving it back before it has booted")
 		Expect(cluster.PowerOn(node)).To(Succeed())
-		giveBack(ctx, maintenance)
+		specs.GiveBack(ctx, cluster, maintenance)
 		Expect(cluster.Node(ctx, node)).NotTo(HaveField("Status.NodeInfo.BootID", firstBoot))
 		Expect(cluster.Deploy(ctx, lab.App{Name: "newcomer", Edit: func(template *corev1.PodTemplateSpec) {
 			template.Spec.NodeSelector = map[string]string{corev1.LabelHostname: node}
@@ -128,13 +124,13 @@ var _ = Describe("A small cluster", Ordered, func() {
 		}})).To(Succeed())
 		first := must(cluster.Pods(ctx, "ledger"))[0]
 		beTerminating := ConsistOf(And(HaveField("UID", first.UID), HaveField("DeletionTimestamp", Not(BeNil()))))
-		maintenance := startMaintenance(ctx, "power-cut", node)
+		maintenance := specs.StartMaintenance(ctx, cluster, "power-cut", node)
 		Eventually(ctx, cluster.Pods).WithArguments("ledger").Should(beTerminating)
 
 		By("cutting the power")
 		Expect(cluster.PowerOff(node)).To(Succeed())
-		waitUntilDrained(ctx, maintenance)
-		Expect(cluster.Node(ctx, node)).To(haveReady(corev1.ConditionUnknown))
+		specs.WaitUntilDrained(ctx, cluster, maintenance)
+		Expect(cluster.Node(ctx, node)).To(specs.HaveReady(corev1.ConditionUnknown))
 		drain := &v1alpha1.NodeDrain{}
 		Expect(scenario.Client.Get(ctx, client.ObjectKey{Namespace: scenario.Namespace, Name: cluster.Name + "." + node}, drain)).To(Succeed())
 		Expect(drain.Status.Conditions).To(ContainElement(And(HaveField("Type", v1alpha1.DrainedCondition), HaveField("Message", ContainSubstring(first.Name)))))
@@ -146,7 +142,7 @@ var _ = Describe("A small cluster", Ordered, func() {
 			HaveField("Spec.NodeName", workers[1]),
 			HaveField("Status.ContainerStatuses", ConsistOf(And(HaveField("Ready", true), HaveField("RestartCount", BeZero())))),
 		)))
-		giveBack(ctx, maintenance)
+		specs.GiveBack(ctx, cluster, maintenance)
 		must(cluster.Kubectl(ctx, "delete", "statefulset/ledger", "--cascade=orphan"))
 		must(cluster.Kubectl(ctx, "delete", "pod/"+first.Name, "--grace-period=1"))
 	})
@@ -161,10 +157,10 @@ var _ = Describe("A small cluster", Ordered, func() {
 
 		for i, node := range nodes {
 			By("draining " + node)
-			maintenance := startMaintenance(ctx, fmt.Sprint("own-", i), node)
-			waitUntilDrained(ctx, maintenance)
+			maintenance := specs.StartMaintenance(ctx, cluster, fmt.Sprint("own-", i), node)
+			specs.WaitUntilDrained(ctx, cluster, maintenance)
 			Expect(scenario.Drydock.Pods(ctx)).NotTo(ContainElement(HaveField("Spec.NodeName", node)))
-			giveBack(ctx, maintenance)
+			specs.GiveBack(ctx, cluster, maintenance)
 		}
 
 		for _, pod := range before {
@@ -195,9 +191,4 @@ func useVariable(value string) func(client.Object) {
 			o.Spec.Topology.Variables = []clusterv1.ClusterVariable{{Name: v1alpha1.VariableName, Value: apiextensionsv1.JSON{Raw: []byte(value)}}}
 		}
 	}
-}
-
-// haveReady matches a Node by the status of its Ready condition.
-func haveReady(status corev1.ConditionStatus) OmegaMatcher {
-	return HaveField("Status.Conditions", ContainElement(And(HaveField("Type", corev1.NodeReady), HaveField("Status", status))))
 }

@@ -130,7 +130,9 @@ func (u *realUpgrade) deploy(ctx context.Context) (err error) {
 		func() (*traffic.Client, error) {
 			return traffic.Web(ctx, u.cluster, lab.App{Name: "shop", Replicas: 3, MaxUnavailable: "1"})
 		},
-		func() (*traffic.Client, error) { return traffic.Web(ctx, u.cluster, lab.App{Name: "wiki"}) },
+		func() (*traffic.Client, error) {
+			return traffic.Web(ctx, u.cluster, lab.App{Name: "wiki", Edit: traffic.StartSlowly})
+		},
 		func() (*traffic.Client, error) { return traffic.ControlPlane(ctx, u.cluster) },
 	} {
 		client, err := start()

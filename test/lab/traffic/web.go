@@ -54,6 +54,12 @@ func Web(ctx context.Context, cluster *lab.Cluster, app lab.App) (*Client, error
 	return start(ctx, app.Name, 50*time.Millisecond, func(ctx context.Context, _ int) error { return ask(ctx) }), nil
 }
 
+// StartSlowly is an Edit for Web. The pod then takes longer to start than to stop, so that the eviction of a
+// single replica leaves a gap.
+func StartSlowly(template *corev1.PodTemplateSpec) {
+	template.Spec.Containers[0].ReadinessProbe.InitialDelaySeconds = 10
+}
+
 // serve gives an app's pods a readiness probe, and has them spread over the nodes.
 func serve(template *corev1.PodTemplateSpec, app, path string, port int) {
 	template.Spec.Containers[0].ReadinessProbe = &corev1.Probe{
