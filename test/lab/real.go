@@ -47,8 +47,16 @@ type realLab struct {
 
 // RunInSite is the main function of a program that uses StartReal. It gets what the real lab needs,
 // starts the program again inside a site, and there calls main. It returns the exit code.
-func RunInSite(main func(*site.Site) int) int {
-	return site.Run(pack, func(s *site.Site) int {
+// Each extra, such as PackPostgres, adds what only some specs need.
+func RunInSite(main func(*site.Site) int, extras ...func(context.Context, *site.Kit) error) int {
+	packAll := func(ctx context.Context, kit *site.Kit) error {
+		err := pack(ctx, kit)
+		for i := 0; err == nil && i < len(extras); i++ {
+			err = extras[i](ctx, kit)
+		}
+		return err
+	}
+	return site.Run(packAll, func(s *site.Site) int {
 		tools.UseBundle(filepath.Join(s.Kit, bundleDir))
 		return main(s)
 	})

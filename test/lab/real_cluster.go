@@ -135,11 +135,12 @@ func (h *hardware) startKubeProxy(api API) error {
 	return errors.Join(site.RouteToProxy(workloadServices), h.kubeProxy.Start())
 }
 
-// Volume returns a new folder that all nodes of the real lab share, and that outlives them.
+// Volume returns a new folder that all nodes of the real lab share, and that outlives them. Any user may write it.
 func (c *Cluster) Volume(name string) (corev1.Volume, error) {
 	dir := c.Namespace + "-" + name
 	volume := corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: filepath.Join(site.VolumesPath, dir)}}}
-	return volume, os.Mkdir(filepath.Join(c.Scenario.Lab.real.site.Volumes(), dir), 0o755)
+	path := filepath.Join(c.Scenario.Lab.real.site.Volumes(), dir)
+	return volume, errors.Join(os.Mkdir(path, 0o755), os.Chmod(path, 0o777))
 }
 
 // reportReal is the rest of Report in the real lab.

@@ -20,6 +20,10 @@ type hardware struct {
 	balancer *site.Balancer
 	// kubeProxy lets the site's programs reach the workload cluster's Services.
 	kubeProxy process.Process
+	// dns answers the workload cluster's pods, if a spec has started it.
+	dns process.Process
+	// workerImages are on each worker's disk, besides the usual ones.
+	workerImages []string
 
 	mu       sync.Mutex
 	machines map[string]*site.Machine
@@ -47,6 +51,9 @@ func (h *hardware) machine(name string) *site.Machine {
 func (h *hardware) Create(spec site.MachineSpec) error {
 	if h.machine(spec.Name) != nil {
 		return nil
+	}
+	if !spec.ControlPlane {
+		spec.Images = h.workerImages
 	}
 	machine, err := h.boot(spec)
 	if err == nil && spec.ControlPlane {
@@ -92,6 +99,7 @@ func (h *hardware) until(ctx context.Context, what string, check func(context.Co
 
 func (h *hardware) close() error {
 	h.kubeProxy.End(syscall.SIGKILL)
+	h.dns.End(syscall.SIGKILL)
 	err := h.balancer.Close()
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -3,6 +3,7 @@ package real_test
 
 import (
 	"context"
+	"flag"
 	"os"
 	"testing"
 	"time"
@@ -21,7 +22,16 @@ func TestMain(m *testing.M) {
 	os.Exit(lab.RunInSite(func(s *site.Site) int {
 		theSite = s
 		return m.Run()
-	}))
+	}, packPostgresIfNeeded))
+}
+
+// packPostgresIfNeeded spares the smoke specs and the benchmark a build of several minutes.
+func packPostgresIfNeeded(ctx context.Context, kit *site.Kit) error {
+	flag.Parse()
+	if flag.Lookup("test.bench").Value.String() != "" || !postgresLabel.MatchesLabelFilter(GinkgoLabelFilter()) {
+		return nil
+	}
+	return lab.PackPostgres(ctx, kit)
 }
 
 func TestReal(t *testing.T) {

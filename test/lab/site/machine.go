@@ -25,6 +25,8 @@ type MachineSpec struct {
 	Version string
 	// ControlPlane adds the images of the control plane.
 	ControlPlane bool
+	// Images are more of the kit's, besides those that every machine has.
+	Images []string
 	// UserData is a cloud-config, for the first boot.
 	UserData     []byte
 	KubeletFlags []string
@@ -57,7 +59,7 @@ func (s *Site) NewMachine(spec MachineSpec) (*Machine, error) {
 		Name: spec.Name, Address: address, Gateway: Address,
 		Pods:         netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 244, byte(number), 0}), 24),
 		Mounts:       map[string]string{"/var/log": spec.LogDir, VolumesPath: s.Volumes()},
-		KubeletFlags: append([]string{"--node-ip=" + address.String()}, spec.KubeletFlags...),
+		KubeletFlags: append([]string{"--node-ip=" + address.String(), "--cluster-dns=" + Address.String()}, spec.KubeletFlags...),
 	}}
 	m.init = &process.Process{Path: m.disk + boot.Program, Args: []string{m.disk}, LogFile: filepath.Join(spec.LogDir, "console.log"), Namespaces: machineNamespaces}
 	m.power, m.cutPower = context.WithCancel(context.Background())
@@ -72,7 +74,7 @@ func (s *Site) install(disk string, spec MachineSpec) error {
 			return fmt.Errorf("installing a machine of version %s: %w", spec.Version, err)
 		}
 	}
-	images := []string{boot.PauseImage, appImage, EtcdImage, kubernetesImage("kube-proxy", spec.Version)}
+	images := append([]string{boot.PauseImage, appImage, EtcdImage, kubernetesImage("kube-proxy", spec.Version)}, spec.Images...)
 	if spec.ControlPlane {
 		for _, program := range controlPlanePrograms {
 			images = append(images, kubernetesImage(program, spec.Version))

@@ -146,7 +146,7 @@ func (s *Site) hostsFile() string {
 
 const localhost = "127.0.0.1 localhost\n"
 
-// Resolve makes name the one host name that the site's programs know. There is no DNS.
+// Resolve makes name the one host name that the site's programs know. They use no DNS.
 func (s *Site) Resolve(name, address string) error {
 	return os.WriteFile(s.hostsFile(), []byte(localhost+address+" "+name+"\n"), 0o644)
 }

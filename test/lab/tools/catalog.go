@@ -3,6 +3,12 @@ package tools
 // kubernetesVersion matches hack/tools/kubernetes/go.mod.
 const kubernetesVersion = "1.34.3"
 
+const (
+	cloudNativePGModule = "github.com/cloudnative-pg/cloudnative-pg"
+	// CloudNativePGVersion is that of the program "cloudnative-pg".
+	CloudNativePGVersion = "1.30.2"
+)
+
 // A tool says where one program comes from. The sources are tried in the order of the fields.
 type tool struct {
 	// kubernetes marks the programs that KUBEBUILDER_ASSETS or the PATH may supply, all or none.
@@ -39,6 +45,9 @@ var catalog = map[string]tool{
 	"promtool":     {pkg: "github.com/prometheus/prometheus/cmd/promtool@v0.316.0"},
 	"glua":         {pkg: "github.com/yuin/gopher-lua/cmd/glua@v1.1.2"},
 	"crd-ref-docs": {pkg: "github.com/elastic/crd-ref-docs@v0.3.0"},
+
+	"coredns":        {conda: "coredns=1.8.4"},
+	"cloudnative-pg": {pkg: cloudNativePGModule + "/cmd/manager@v" + CloudNativePGVersion},
 }
 
 func kubernetesTool(name, condaPackage string) tool {

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -49,4 +50,15 @@ func Debian(ctx context.Context, packages ...string) (string, error) {
 		return errors.Join(err, os.RemoveAll(downloads))
 	})
 	return filepath.Join(dir, "root"), err
+}
+
+// CloudNativePGManifest returns the path of the manifest that the operator's release has.
+func CloudNativePGManifest(ctx context.Context) (string, error) {
+	out, err := goOutput(ctx, os.TempDir(), "mod", "download", "-json", cloudNativePGModule+"@v"+CloudNativePGVersion)
+	if err != nil {
+		return "", err
+	}
+	var module struct{ Dir string }
+	err = json.Unmarshal([]byte(out), &module)
+	return filepath.Join(module.Dir, "releases", "cnpg-"+CloudNativePGVersion+".yaml"), err
 }

@@ -116,7 +116,7 @@ func fromConda(ctx context.Context, name, pkg string) (string, error) {
 func fromGoInstall(ctx context.Context, name, pkg string) (string, error) {
 	importPath, version, _ := strings.Cut(pkg, "@")
 	dir, err := cached(ctx, name+"-"+version, func(dir string) error {
-		if err := runSlow(ctx, "Building "+name+" "+version, dir, []string{"CGO_ENABLED=0", "GOBIN=" + dir}, "go", "install", pkg); err != nil {
+		if err := runSlow(ctx, "Building "+name+" "+version, dir, []string{"CGO_ENABLED=0", "GOBIN=" + dir}, "go", "install", "-ldflags=-s -w", pkg); err != nil {
 			return err
 		}
 		// Go names a binary after its package, or after the element before a major version.

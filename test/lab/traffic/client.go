@@ -90,10 +90,9 @@ func (c *Client) Stop(ctx context.Context) (Tally, error) {
 	return c.tally, nil
 }
 
-// persist repeats a write, as any client of etcd must while a member leaves or a leader is elected. That
-// takes a second or two. A write fails only if no member takes it for ten, as without a quorum.
-func persist(ctx context.Context, write func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+// persist repeats a write, as any client of a database must while a member leaves or another takes the lead.
+func persist(ctx context.Context, patience time.Duration, write func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
 		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)

@@ -23,6 +23,9 @@ import (
 
 const etcdMembers, etcdPort, etcdPeerPort = 3, 2379, 2380
 
+// An election takes a second or two. A write fails only if no member takes it for this long, as without a quorum.
+const etcdPatience = 10 * time.Second
+
 // Etcd deploys a StatefulSet of three members of which one may be down, and writes a new key ten times a second.
 func Etcd(ctx context.Context, cluster *lab.Cluster, name string) (*Client, error) {
 	// There is no DNS, so each member has a Service whose address is in every member's /etc/hosts.
@@ -67,7 +70,7 @@ func Etcd(ctx context.Context, cluster *lab.Cluster, name string) (*Client, erro
 	}
 	context.AfterFunc(ctx, func() { _ = etcd.Close() })
 	c := start(ctx, name, 100*time.Millisecond, func(ctx context.Context, number int) error {
-		return persist(ctx, func(ctx context.Context) error {
+		return persist(ctx, etcdPatience, func(ctx context.Context) error {
 			_, err := etcd.Put(ctx, strconv.Itoa(number), "")
 			return err
 		})
@@ -102,7 +105,7 @@ func ControlPlane(ctx context.Context, cluster *lab.Cluster) (*Client, error) {
 		return nil, err
 	}
 	c := start(ctx, lab.ControlPlane, 500*time.Millisecond, func(ctx context.Context, number int) error {
-		return persist(ctx, func(ctx context.Context) error {
+		return persist(ctx, etcdPatience, func(ctx context.Context) error {
 			_, err := api.CoreV1().ConfigMaps(cluster.Namespace).Create(ctx, &corev1.ConfigMap{ObjectMeta: cluster.Meta(strconv.Itoa(number))}, metav1.CreateOptions{})
 			if err = client.IgnoreAlreadyExists(err); err != nil {
 				net.CloseIdleConnectionsFor(httpClient.Transport)
