@@ -117,6 +117,10 @@ func queryFailure(err error) string {
 	}
 	var status metav1.Status
 	if json.Unmarshal([]byte(answer.Detail), &status) == nil && status.Kind == "Status" {
+		// The API server answers so for a Service without a selector and without endpoints, too.
+		if status.Reason == metav1.StatusReasonNotFound {
+			return status.Message + ", or it has no endpoints"
+		}
 		return localPort.ReplaceAllString(status.Message, "")
 	}
 	// The client does not read the body of a 503, which is how Prometheus tells of a timeout.

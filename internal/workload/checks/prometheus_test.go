@@ -56,6 +56,7 @@ func TestPrometheus(t *testing.T) {
 		"an error":      {422, `{"status": "error", "errorType": "execution", "error": "too many samples"}`, be(isUnknown, "too many samples")},
 		"a timeout":     {503, `{"status": "error", "errorType": "timeout", "error": "query timed out"}`, be(isUnknown, "more than 8s")},
 		"down":          {503, `{"kind": "Status", "message": "read tcp 10.0.0.1:53211->10.0.0.2:9090: reset"}`, be(isUnknown, "monitoring/prometheus:9090", "read tcp 10.0.0.2:9090: reset")},
+		"no Service":    {404, `{"kind": "Status", "reason": "NotFound", "message": "services not found"}`, be(isUnknown, "not found, or it has no endpoints")},
 		"a login":       {401, "private", be(isUnknown, "HTTP status 401")},
 		"a page":        {200, "<html>private</html>", be(isUnknown, "not that of a Prometheus")},
 		"other JSON":    {200, `{"data": {"resultType": "private"}}`, be(isUnknown, "not that of a Prometheus")},
