@@ -66,9 +66,6 @@ func (s *session) follow(ctx context.Context, m *v1alpha1.NodeMaintenance, wait 
 }
 
 func (s *session) watch(ctx context.Context, m *v1alpha1.NodeMaintenance) error {
-	if m.Spec.MaxUnavailable != nil && cmp.Or(m.Spec.DoneWhen, v1alpha1.DoneWhenHandedBack) == v1alpha1.DoneWhenHandedBack {
-		s.progressOut().Suggest("To hand a node back, so that the next can go", s.commands.Drydock("done", "NODE", "--maintenance", m.Name))
-	}
 	progress := s.progressOut().Progress()
 	drains := map[string]*v1alpha1.NodeDrain{}
 	offered := sets.New[string]()
@@ -99,11 +96,13 @@ func (s *session) offerWaysOut(m *v1alpha1.NodeMaintenance, drains map[string]*v
 	}
 }
 
-// readDrains returns the NodeDrains of the nodes that are being drained. One that cannot be read stays as it was.
+// readDrains returns the NodeDrains of the nodes that are being drained, and of the first that waits. One that
+// cannot be read stays as it was.
 func (s *session) readDrains(ctx context.Context, m *v1alpha1.NodeMaintenance, last map[string]*v1alpha1.NodeDrain) map[string]*v1alpha1.NodeDrain {
 	drains := map[string]*v1alpha1.NodeDrain{}
-	for _, n := range m.Status.Nodes {
-		if n.Phase != v1alpha1.NodeDraining || len(drains) == maxFollowed {
+	next := slices.IndexFunc(m.Status.Nodes, func(n v1alpha1.MaintenanceNode) bool { return n.Phase == v1alpha1.NodePending })
+	for i, n := range m.Status.Nodes {
+		if n.Phase != v1alpha1.NodeDraining && i != next || len(drains) == maxFollowed {
 			continue
 		}
 		drain := &v1alpha1.NodeDrain{}

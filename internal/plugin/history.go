@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
 	"github.com/capi-drydock/drydock/internal/plugin/view"
 	"github.com/capi-drydock/drydock/internal/plugin/when"
@@ -61,10 +62,11 @@ func (s *session) history(ctx context.Context, args []string, since time.Time) e
 	return err
 }
 
-// historyOf returns what was going on at some time since then, the oldest first, and the clusters whose record
-// may not go back as far.
+// historyOf returns what was going on at some time since then, the oldest first and pending rollouts last, and the
+// clusters whose record may not go back as far.
 func historyOf(clusters []snapshot.Cluster, since time.Time) (history view.History, cutShort []string) {
 	history.Items = []view.HistoryItem{}
+	var pending []view.HistoryItem
 	for _, c := range clusters {
 		entries, shown := c.Report().History, 0
 		for _, entry := range entries {
@@ -76,7 +78,14 @@ func historyOf(clusters []snapshot.Cluster, since time.Time) (history view.Histo
 		if shown >= keptEntries {
 			cutShort = append(cutShort, c.Name)
 		}
+		// "Why did nothing happen?" is a question about last night too.
+		if r := c.Report().Rollout; r != nil && r.StartedAt == nil {
+			pending = append(pending, view.HistoryItem{Namespace: c.Namespace, Cluster: c.Name, HistoryEntry: v1alpha1.HistoryEntry{
+				Kind: v1alpha1.HistoryRollout, FromVersion: r.FromVersion, ToVersion: r.ToVersion, Holds: r.Holds,
+			}})
+		}
 	}
 	slices.SortStableFunc(history.Items, func(a, b view.HistoryItem) int { return a.StartedAt.Compare(b.StartedAt.Time) })
+	history.Items = append(history.Items, pending...)
 	return history, cutShort
 }

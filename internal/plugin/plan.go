@@ -81,8 +81,8 @@ func (s *session) planOf(ctx context.Context, name string) error {
 		return err
 	}
 	m := target.Cluster.Maintenance(target.Name)
-	if m.Spec.Stage != v1alpha1.StageIdle && !snapshot.IsAnnounced(m) {
-		return exitf(exitFailed, "%s has no plan, because it is neither Scheduled nor Idle", target).
+	if m.Spec.Stage != v1alpha1.StageIdle && (!snapshot.IsAnnounced(m) || m.Status.StartedAt != nil) {
+		return exitf(exitFailed, "%s has no plan, because it has started or ended", target).
 			suggest("To see how it stands", s.commands.Drydock("why", target.String()))
 	}
 	ctx, cancel := s.withWaitTimeout(ctx)

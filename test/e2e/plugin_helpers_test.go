@@ -2,13 +2,17 @@ package e2e_test
 
 import (
 	"context"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"sync"
 
+	"github.com/creack/pty"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 	"github.com/onsi/gomega/types"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -67,12 +71,40 @@ func (u pluginUser) start(args ...string) *gexec.Session {
 
 func (u pluginUser) exec(program string, args ...string) *gexec.Session {
 	GinkgoHelper()
-	GinkgoWriter.Println("$", filepath.Base(program), args)
-	cmd := exec.Command(program, args...) // It is killed at cleanup.
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+u.kubeconfig, "PATH="+filepath.Dir(must(pluginBinary()))+string(os.PathListSeparator)+os.Getenv("PATH"))
-	session := must(gexec.Start(cmd, GinkgoWriter, GinkgoWriter))
+	session := must(gexec.Start(u.command(program, args...), GinkgoWriter, GinkgoWriter))
 	DeferCleanup(func() { session.Kill().Wait() })
 	return session
+}
+
+func (u pluginUser) command(program string, args ...string) *exec.Cmd {
+	GinkgoHelper()
+	GinkgoWriter.Println("$", filepath.Base(program), args)
+	cmd := exec.Command(program, args...) // It is killed at cleanup.
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+u.kubeconfig, "TERM=xterm",
+		"PATH="+filepath.Dir(must(pluginBinary()))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	return cmd
+}
+
+// atTerminal runs the plugin on a pseudo-terminal, and returns its screen and its keyboard.
+func (u pluginUser) atTerminal(args ...string) (*gbytes.Buffer, io.Writer) {
+	GinkgoHelper()
+	cmd := u.command(must(pluginBinary()), args...)
+	terminal := must(pty.StartWithSize(cmd, &pty.Winsize{Rows: 40, Cols: 200}))
+	DeferCleanup(func() {
+		// It may have ended by itself.
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+		Expect(terminal.Close()).To(Succeed())
+	})
+	return gbytes.BufferReader(terminal), terminal
+}
+
+// paste runs in a shell the first command of some output that has the given words.
+func (u pluginUser) paste(ctx context.Context, output, words string) string {
+	GinkgoHelper()
+	command := regexp.MustCompile(`: (kubectl .*` + regexp.QuoteMeta(words) + `.*)`).FindStringSubmatch(output)
+	Expect(command).NotTo(BeNil(), "no command with %q in:\n%s", words, output)
+	return pluginExit(ctx, u.exec("sh", "-c", `kubectl() { "$0" "$@"; }; `+command[1], must(tools.Path(ctx, "kubectl"))), 0)
 }
 
 // run runs the plugin, expects an exit code, and returns standard output followed by standard error.

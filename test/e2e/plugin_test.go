@@ -7,7 +7,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -21,7 +20,6 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/test/lab"
-	"github.com/capi-drydock/drydock/test/lab/tools"
 )
 
 var _ = Describe("kubectl drydock", Ordered, Label("plugin"), func() {
@@ -155,7 +153,10 @@ var _ = Describe("kubectl drydock", Ordered, Label("plugin"), func() {
 	It("leaves a blocked drain running after Ctrl-C and after its timeout", func(ctx context.Context) {
 		drain := operator.start("drain", db, "--name", "rewire", "--reason", "new switches")
 		Eventually(ctx, drain).Should(gbytes.Say("/db-0"))
-		Expect(pluginExit(ctx, drain.Interrupt(), 130)).To(pluginSays("the drain goes on", "kubectl drydock drain --name rewire -n "+scenario.Namespace))
+		Expect(why(ctx, db)).To(And(ContainSubstring("/db-0"), Not(ContainSubstring("drydock force"))), "an operator may still move the pod")
+		Expect(pluginExit(ctx, drain.Interrupt(), 130)).To(And(
+			pluginSays("the drain goes on", "kubectl drydock drain --name rewire -n "+scenario.Namespace), Not(ContainSubstring("drydock force"))))
+		Expect(operator.run(ctx, 3, "complete", "rewire")).To(pluginSays("not finished", "kubectl drydock cancel rewire"))
 		Expect(operator.run(ctx, 3, "drain", "--name", "rewire", "--wait-timeout", "1s")).To(ContainSubstring("--wait-timeout"))
 
 		Expect(operator.run(ctx, 3, "drain", db, "--name", "hasty", "--timeout", "1s")).To(ContainSubstring("it stays cordoned"))
@@ -171,8 +172,9 @@ var _ = Describe("kubectl drydock", Ordered, Label("plugin"), func() {
 			`(?s)^Cluster prod: the upgrade to %s waits at BeforeClusterUpgrade.*NodeMaintenance rewire.*Node %s: Draining, 2 pods.*Pod %s/db-0: PodDisruptionBudget`,
 			lab.NextVersion, db, cluster.Namespace)))
 
-		suggested := strings.Fields(regexp.MustCompile(`kubectl (drydock force \S+/db-0.*)`).FindStringSubmatch(why(ctx, cluster.Name))[1])
-		pluginExit(ctx, operator.exec(must(tools.Path(ctx, "kubectl")), suggested...), 0)
+		force := "drydock force " + cluster.Namespace + "/db-0"
+		Eventually(ctx, why).WithArguments(cluster.Name).Should(ContainSubstring(force))
+		operator.paste(ctx, why(ctx, cluster.Name), force)
 		Eventually(ctx, func() []lab.Removal { return recorder.Removals("db") }).Should(HaveExactElements(HaveField("Evicted", false)))
 		Eventually(ctx, func(ctx context.Context) ([]eventsv1.Event, error) {
 			events := &eventsv1.EventList{}

@@ -95,6 +95,8 @@ var _ = Describe("kubectl drydock uninstall", Ordered, Label("uninstall"), func(
 
 	It("lists its changes in a dry run, and makes none", func(ctx context.Context) {
 		scenario.Drydock.Kill()
+		must(scenario.Kubectl(ctx, "annotate", "cluster", cluster.Name, v1alpha1.CheckAnnotation+"=asked"))
+		must(scenario.Kubectl(ctx, "annotate", "machine", must(cluster.MachineOf(ctx, queued)).Name, clusterv1.DeleteMachineAnnotation+"="+v1alpha1.OwnerValue))
 		metered := must(proxy.New(scenario.Config))
 		DeferCleanup(metered.Close)
 		user := pluginUser{kubeconfig: filepath.Join(scenario.Dir, "metered.kubeconfig")}

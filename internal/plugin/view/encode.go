@@ -9,6 +9,7 @@ import (
 	"unicode/utf16"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/printers"
@@ -75,9 +76,10 @@ func (t *Terminal) template(format Format, document []byte) error {
 	if err != nil {
 		return err
 	}
-	object := &unstructured.Unstructured{}
-	if err := utiljson.Unmarshal(document, &object.Object); err != nil {
-		return err
+	// Only as Unstructured do whole numbers stay whole, and only as Unknown can the document be an array.
+	var object runtime.Object = &runtime.Unknown{Raw: document}
+	if fields := (map[string]any{}); utiljson.Unmarshal(document, &fields) == nil {
+		object = &unstructured.Unstructured{Object: fields}
 	}
 	var printed, safe strings.Builder
 	if err := printer.PrintObj(object, &printed); err != nil {

@@ -145,6 +145,10 @@ func waitsFor(c snapshot.Cluster, now time.Time) []string {
 			wait = "maintenance " + cmp.Or(h.Name, h.Source)
 		case h.Reason == v1alpha1.ManualReason:
 			wait = with("release", text.Clip(c.Annotations[v1alpha1.HoldAnnotation], maxReason))
+		case h.Reason == v1alpha1.FreezeReason:
+			wait = "freeze"
+		case h.Reason == v1alpha1.OutsideWindowReason && h.Until != nil:
+			wait, h.Until = "window (opens "+relative(h.Until.Time, now)+")", nil
 		case h.Check != "":
 			wait = "check " + h.Check
 		case len(h.Clusters) > 0:

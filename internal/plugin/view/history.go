@@ -17,7 +17,7 @@ type History struct {
 	Items []HistoryItem `json:"items"`
 }
 
-// HistoryItem is an entry of one cluster's history.
+// HistoryItem is an entry of one cluster's history, or without startedAt its pending rollout.
 type HistoryItem struct {
 	Namespace string `json:"namespace"`
 	Cluster   string `json:"cluster"`
@@ -64,8 +64,12 @@ func (t *Terminal) History(history History, withNamespace bool, now time.Time) {
 			tone = Bad
 			note(tone, "forced past their budgets: "+sample(item.ForcedPods))
 		}
+		started, length := "Pending", ""
+		if !item.StartedAt.IsZero() {
+			started, length = text.Time(item.StartedAt.Time), took(item.StartedAt, item.EndedAt, now)
+		}
 		rows.add(tone, []any{
-			item.Namespace, item.Cluster, what, text.Time(item.StartedAt.Time), took(item.StartedAt, item.EndedAt, now), item.NodeCount, item.Evictions,
+			item.Namespace, item.Cluster, what, started, length, item.NodeCount, item.Evictions,
 			item.ForcedPods.Count, strings.Join(distinct(reasons), ","), item.Reason, timestamp(item.EndedAt), sample(v1alpha1.PodSample{Count: item.NodeCount, Pods: item.Nodes}),
 		}[from:]...)
 	}

@@ -72,7 +72,7 @@ func nodeLines(n v1alpha1.MaintenanceNode, d *v1alpha1.NodeDrain) []span {
 		state.tone = Warning
 	default:
 	}
-	if d != nil && phaseOf(d) == v1alpha1.NodeDraining && d.Status.Pods != nil {
+	if d != nil && n.Phase == v1alpha1.NodeDraining && phaseOf(d) == v1alpha1.NodeDraining && d.Status.Pods != nil {
 		state.text += fmt.Sprintf(", %s left", text.Count(d.Status.Pods.Remaining, "pod"))
 	} else {
 		state.text = with(state.text, n.Message)
@@ -112,9 +112,6 @@ func maintenanceLines(m *v1alpha1.NodeMaintenance) []span {
 	}
 	if c := snapshot.Condition(m, v1alpha1.BlockedCondition); c.Status == metav1.ConditionTrue && !repeatsNode(m, c) {
 		lines = append(lines, span{toneOf(c.Reason), with("waiting", c.Message)})
-	}
-	if c := snapshot.Condition(m, v1alpha1.BlockedCondition); c.Status == metav1.ConditionFalse && c.Message != "" && !repeatsNode(m, c) {
-		lines = append(lines, span{Normal, c.Message})
 	}
 	if c := snapshot.BadCallback(m); c.Type != "" {
 		lines = append(lines, span{Warning, with("callback", c.Message)})

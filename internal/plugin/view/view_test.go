@@ -178,6 +178,15 @@ func TestTemplatesPrintNoControlCharacter(t *testing.T) {
 	}
 }
 
+func TestJSONPathReadsArraysAndComparesNumbers(t *testing.T) {
+	g := NewWithT(t)
+	var out strings.Builder
+	g.Expect(NewTerminal(&out).Encode("jsonpath={[*].name}", []v1alpha1.CheckStatus{{Name: "a"}, {Name: "b"}})).To(Succeed())
+	history := History{Items: []HistoryItem{{Cluster: "c"}, {Cluster: "d", HistoryEntry: v1alpha1.HistoryEntry{Evictions: 2}}}}
+	g.Expect(NewTerminal(&out).Encode("jsonpath= {.items[?(@.evictions>1)].cluster}", history)).To(Succeed())
+	g.Expect(out.String()).To(Equal("a b d"))
+}
+
 func TestScreen(t *testing.T) {
 	g := NewWithT(t)
 	var out strings.Builder

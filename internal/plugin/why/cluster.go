@@ -70,6 +70,12 @@ func (e *explainer) cluster() Step {
 			step.Causes = append(step.Causes, Step{Reason: c.Reason, Message: with(conditionType, c.Message)})
 		}
 	}
+	if e.awaited && isHeld {
+		// They would only repeat the cluster's holds.
+		leaving = slices.DeleteFunc(leaving, func(m *clusterv1.Machine) bool {
+			return snapshot.Condition(m, v1alpha1.CAPIRolloutHeldCondition).Status == metav1.ConditionTrue && len(e.holds(m.Name)) == 0
+		})
+	}
 	step.Causes = append(step.Causes, limit(leaving, "Machines", e.machine)...)
 	step.Causes = append(step.Causes, limit(e.untoldMaintenances(), "maintenances", e.maintenance)...)
 	return step

@@ -50,6 +50,7 @@ func (e *explainer) maintenance(m *v1alpha1.NodeMaintenance) Step {
 	step.Causes = slices.Concat(troubles(m), e.foreseen(m), e.nodesOf(m), limit(lost, "nodes that were not drained", func(n v1alpha1.MaintenanceNode) Step {
 		step := Step{Kind: "Node", Name: n.Name, Reason: string(n.Phase), Message: with(string(n.Phase), n.Message)}
 		if snapshot.CanPutBack(m, n.Name) {
+			step.Message = string(n.Phase)
 			step.Fixes = []Fix{{Description: "to put it back in the queue", Command: e.commands.Drydock("done", n.Name, "--undo", "--cluster", e.c.Name, "--maintenance", m.Name)}}
 		}
 		return step
@@ -63,9 +64,10 @@ func (e *explainer) announced(m *v1alpha1.NodeMaintenance) []Fix {
 	if plan := m.Status.Plan; plan != nil && plan.StartsAt != nil {
 		fixes = append(fixes, e.waitUntil("it starts by itself", plan.StartsAt))
 	}
-	return append(fixes,
-		Fix{Description: "to see what it will do", Command: e.commands.Drydock("plan", "--name", m.Name)},
-		Fix{Description: "to call it off", Command: e.commands.Drydock("cancel", m.Name)})
+	if m.Status.StartedAt == nil {
+		fixes = append(fixes, Fix{Description: "to see what it will do", Command: e.commands.Drydock("plan", "--name", m.Name)})
+	}
+	return append(fixes, Fix{Description: "to call it off", Command: e.commands.Drydock("cancel", m.Name)})
 }
 
 // foreseen explains what would hold or block an announced maintenance, while there is time to clear it.

@@ -1,7 +1,9 @@
 package why
 
 import (
+	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -125,10 +127,24 @@ func force(commands hint.Commands, d *v1alpha1.NodeDrain, b v1alpha1.Blocker) []
 	}}
 }
 
+func waitsForSlot(d *v1alpha1.NodeDrain) bool {
+	return d != nil && d.Status.WaitingFor != nil &&
+		slices.Contains([]string{v1alpha1.MaxUnavailableReason, v1alpha1.ControlPlaneReason, v1alpha1.MaxDomainsReason}, d.Status.WaitingFor.Reason)
+}
+
 // WaysOut returns the commands that would clear what keeps a maintenance from going on. drains are by node, and may be missing.
 func WaysOut(m *v1alpha1.NodeMaintenance, drains map[string]*v1alpha1.NodeDrain, commands hint.Commands) []Fix {
 	var fixes, forces []Fix
+	// Under maxDraining alone, the next node goes without that.
+	waitsForHandBack := cmp.Or(m.Spec.DoneWhen, v1alpha1.DoneWhenHandedBack) == v1alpha1.DoneWhenHandedBack && m.Status.Counts.Pending > 0 &&
+		(m.Spec.MaxUnavailable != nil || m.Status.Counts.Draining == 0 && slices.ContainsFunc(slices.Collect(maps.Values(drains)), waitsForSlot))
 	for _, n := range m.Status.Nodes {
+		if n.Phase == v1alpha1.NodeDrained && waitsForHandBack {
+			fixes = append(fixes, Fix{
+				Description: "when the work on it is finished, to hand it back",
+				Command:     commands.Drydock("done", n.Name, "--maintenance", m.Name),
+			})
+		}
 		if n.Phase != v1alpha1.NodeDraining {
 			continue
 		}
