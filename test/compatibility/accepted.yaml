@@ -50,3 +50,10 @@
   changes:
   - |-
     MaintenancePolicy v1alpha1.spec.windows[].schedule: has the new rule !self.matches(r'^ *(\S+ +){4}\S+ *$') || self.matches(r'(?i)^ *(\S+ +){2}(((\S+ +){2})?(\S*,)?[*?](/0*1)?([ ,]|$)|1-31 +\S+ +(0-[67]|1-7|sun-sat|mon-sun) *$)')
+
+- reason: Both rules are true of a maintenance without the new fields doneWhen and replacement.
+  changes:
+  - |-
+    NodeMaintenance v1alpha1.spec: has the new rule !has(self.replacement) || (has(self.doneWhen) && self.doneWhen == 'Replaced')
+  - |-
+    NodeMaintenance v1alpha1.spec: has the new rule !(oldSelf.stage in ['Cordon', 'Drain'] && self.stage in ['Cordon', 'Drain']) || (has(self.doneWhen) ? self.doneWhen : 'HandedBack') == (has(oldSelf.doneWhen) ? oldSelf.doneWhen : 'HandedBack')
