@@ -157,6 +157,8 @@ func findClaim(clusters []snapshot.Cluster, node, maintenance string) (claim, er
 		return claim{}, fmt.Errorf("node %s is in several maintenances; say with --maintenance which is done with it: %s", node, text.List(names, 10))
 	case len(open)+len(closed)+len(ended) > 0:
 		return slices.Concat(open, closed, ended)[0], nil
+	case slices.ContainsFunc(clusters, func(c snapshot.Cluster) bool { return len(c.AnnouncedFor(node)) > 0 }):
+		return claim{}, fmt.Errorf("node %s is only scheduled, so there is nothing to hand back yet; take it out of the maintenance's spec, or cancel that", node)
 	case maintenance != "":
 		return claim{}, fmt.Errorf("an active NodeMaintenance %s that has node %s was %w", maintenance, node, snapshot.ErrNotFound)
 	}

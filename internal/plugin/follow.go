@@ -49,6 +49,8 @@ func (s *session) follow(ctx context.Context, m *v1alpha1.NodeMaintenance, wait 
 			out.Suggest("When the work is done, give the nodes back and let upgrades go on", s.commands.Drydock("complete", m.Name))
 		}
 		return nil
+	case errors.Is(err, context.Canceled) && snapshot.IsAnnounced(m):
+		err = exitf(exitInterrupted, "interrupted; the maintenance stays scheduled")
 	case errors.Is(err, context.Canceled):
 		err = exitf(exitInterrupted, "interrupted; the drain goes on")
 	case errors.Is(err, context.DeadlineExceeded):

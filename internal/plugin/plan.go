@@ -99,7 +99,9 @@ func (s *session) showPlan(cluster snapshot.Cluster, m *v1alpha1.NodeMaintenance
 	} else if err := s.out.Encode(s.format, printable("NodeMaintenance", m)); err != nil {
 		return err
 	}
-	s.progressOut().Announced(cluster, m, time.Now())
+	if !s.layout.NoHeaders {
+		s.progressOut().Announced(cluster, m, time.Now())
+	}
 	if slices.ContainsFunc(m.Status.Nodes, func(n v1alpha1.MaintenanceNode) bool { return snapshot.WouldBlock(m, n) }) {
 		return exitf(exitBlocked, "the drain would be blocked")
 	}

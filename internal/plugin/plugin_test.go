@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -243,4 +244,25 @@ func TestHistoryHasWhatWentOnSinceThen(t *testing.T) {
 	full := cluster("full", slices.Repeat([]v1alpha1.HistoryEntry{{StartedAt: hour(6), EndedAt: new(hour(7))}}, keptEntries)...)
 	_, cutShort = historyOf([]snapshot.Cluster{full}, hour(5).Time)
 	g.Expect(cutShort).To(ConsistOf("full"))
+}
+
+func TestAKubeconfigThatLeadsNowhereIsRefused(t *testing.T) {
+	const contexts = "current-context: a\ncontexts: [{name: a, context: {cluster: mgmt}}]\n"
+	for kubeconfig, cause := range map[string]string{
+		"": "no kubeconfig with a current context",
+		contexts + "clusters: [{name: MGMT, cluster: {server: 'https://mgmt.example'}}]":  `names the cluster "mgmt"`,
+		contexts + "clusters: [{name: mgmt, cluster: {server: 'http://localhost:8080'}}]": "",
+	} {
+		g, path := NewWithT(t), t.TempDir()+"/kubeconfig"
+		t.Setenv("KUBERNETES_SERVICE_HOST", "")
+		g.Expect(os.WriteFile(path, []byte(kubeconfig), 0o600)).To(Succeed())
+		s := newSession(genericiooptions.NewTestIOStreamsDiscard())
+		g.Expect(newRoot(s).ParseFlags([]string{"--kubeconfig", path})).To(Succeed())
+		// connect sends no request.
+		if err := s.connect(); cause == "" {
+			g.Expect(err).NotTo(HaveOccurred())
+		} else {
+			g.Expect(err).To(MatchError(ContainSubstring(cause)))
+		}
+	}
 }

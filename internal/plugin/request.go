@@ -211,12 +211,14 @@ func (r *request) readArgs(_ *cobra.Command, args []string) (err error) {
 
 // echoSchedule says how --at and --until were understood.
 func (s *session) echoSchedule(r *request) {
-	if from := r.spec.Schedule.From; from != nil {
-		s.errOut.Linef(view.Strong, "From:  %s, in %s", when.Format(from.Time), duration.HumanDuration(max(time.Until(from.Time), 0)))
+	echo := func(label string, t *metav1.Time) {
+		if t != nil {
+			// Times are in whole seconds, and --until 1h should not read as 59m.
+			s.errOut.Linef(view.Strong, "%-6s %s, in %s", label, when.Format(t.Time), duration.HumanDuration(time.Until(t.Time)+time.Second))
+		}
 	}
-	if until := r.spec.Schedule.Until; until != nil {
-		s.errOut.Linef(view.Strong, "Until: %s, in %s", when.Format(until.Time), duration.HumanDuration(max(time.Until(until.Time), 0)))
-	}
+	echo("From:", r.spec.Schedule.From)
+	echo("Until:", r.spec.Schedule.Until)
 }
 
 // maintenance returns the request as an Idle NodeMaintenance, named <cluster>-<purpose>-<random>, and its cluster.

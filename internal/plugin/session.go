@@ -1,8 +1,12 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -75,6 +79,9 @@ func (s *session) connect() error {
 	if err != nil {
 		return err
 	}
+	if err := s.checkServer(config.Host); err != nil {
+		return err
+	}
 	config.UserAgent = "kubectl-drydock/" + kube.VersionString()
 	config.WarningHandlerWithContext = s
 	config.QPS, config.Burst = 100, 200
@@ -101,6 +108,27 @@ func (s *session) connect() error {
 	}
 	if s.allNamespaces {
 		s.namespace = ""
+	}
+	return nil
+}
+
+// checkServer refuses the address that client-go falls back on when the kubeconfig is empty, or its context
+// leads to no cluster. Whatever listens there was not chosen by the user.
+func (s *session) checkServer(host string) error {
+	const fallback = "http://localhost:8080"
+	if host != fallback || s.globalFlags.Changed("server") || os.Getenv("KUBERNETES_MASTER") != "" {
+		return nil
+	}
+	raw, err := s.config.ToRawKubeConfigLoader().RawConfig()
+	if err != nil {
+		return err
+	}
+	name := cmp.Or(*s.config.Context, raw.CurrentContext)
+	switch current := raw.Contexts[name]; {
+	case current == nil:
+		return errors.New("there is no kubeconfig with a current context; point KUBECONFIG, --kubeconfig or --context at the management cluster")
+	case raw.Clusters[current.Cluster] == nil || raw.Clusters[current.Cluster].Server == "":
+		return fmt.Errorf("context %q of the kubeconfig names the cluster %q, for which it has no server", name, current.Cluster)
 	}
 	return nil
 }

@@ -71,7 +71,15 @@ func (s *session) whyTargets(ctx context.Context, args []string) ([]snapshot.Tar
 			return targets, err
 		}
 	}
-	return s.someTargets(ctx, snapshot.LoadGroups, args, slices.Concat(commonKinds, groupKinds)...)
+	kinds := slices.Concat(commonKinds, groupKinds)
+	targets, err := s.someTargets(ctx, snapshot.LoadGroups, args, kinds...)
+	if errors.Is(err, snapshot.ErrNotFound) && len(args) == 1 && s.selector == nil && !strings.Contains(args[0], "/") && snapshot.KindOf(args[0]) != "" {
+		// A kind alone is all of its objects, as for kubectl get.
+		if all, allErr := s.targets(ctx, snapshot.LoadGroups, nil, snapshot.KindOf(args[0])); allErr != nil || len(all) > 0 {
+			return all, allErr
+		}
+	}
+	return targets, err
 }
 
 // otherClusters is a why.Fleet for the length of one command.

@@ -57,6 +57,7 @@ var _ = Describe("A fleet with kubectl drydock", Ordered, ContinueOnFailure, Lab
 		Expect(viewer.run(ctx, 0, "status", "-c", "prod", "-o", "jsonpath={.items[0].status.policies[0]}")).To(Equal("second"))
 		Expect(viewer.run(ctx, 0, "why", "cluster", "prod", "staging", "-o", "name")).To(Equal("cluster/prod\ncluster/staging\n"))
 		Expect(viewer.run(ctx, 0, "why", "-c", "prod", "-v", "6")).To(pluginSays("Cluster prod: ", "/clustermaintenances"))
+		Expect(viewer.run(ctx, 0, "why", "md", "-o", "name")).To(MatchRegexp(`^machinedeployment/prod-\S+\nmachinedeployment/staging-\S+\n$`))
 		Expect(viewer.run(ctx, 1, "why", "-l", "env=none")).To(ContainSubstring("not found"))
 		Expect(operator.run(ctx, 1, "hold", "prod", "mistyped")).To(ContainSubstring(`"mistyped" not found`))
 		Expect(prod.Get(ctx)).NotTo(HaveField("Annotations", HaveKey(v1alpha1.HoldAnnotation)))

@@ -116,6 +116,8 @@ var _ = Describe("A night's work with kubectl drydock", Ordered, ContinueOnFailu
 		Expect(operator.run(ctx, 0, "status")).To(ContainSubstring("+1 scheduled"))
 		Expect(operator.run(ctx, 0, "plan", a, b)).To(pluginSays("Also scheduled: maintenance/later", "it takes "+a+" too"))
 		Expect(operator.run(ctx, 0, "plan", "--name", "later")).To(And(ContainSubstring("2099-03-03T01:00:00Z"), MatchRegexp(`1 +`+a)))
+		Expect(operator.run(ctx, 0, "why", "node/"+a)).To(ContainSubstring("NodeMaintenance later: Scheduled"))
+		Expect(operator.run(ctx, 1, "done", a)).To(ContainSubstring("only scheduled"))
 		Expect(cluster.Node(ctx, a)).NotTo(beCordoned())
 
 		Expect(operator.run(ctx, 0, "drain", b, "--at", "3s", "--until", "1h", "--done-when", "rebooted", "--name", "bios")).To(ContainSubstring("when it has rebooted"))

@@ -153,3 +153,16 @@ func CanPutBack(m *v1alpha1.NodeMaintenance, node string) bool {
 	record, ok := state.ReadRecord(m)
 	return ok && m.IsActive() && (slices.Contains(record.Skipped, node) || slices.Contains(record.GaveUp, node))
 }
+
+// AnnouncedFor returns the maintenances that will take a node later, as far as their statuses list their nodes.
+func (c Cluster) AnnouncedFor(node string) []*v1alpha1.NodeMaintenance {
+	var announced []*v1alpha1.NodeMaintenance
+	for i := range c.Maintenances {
+		if m := &c.Maintenances[i]; IsAnnounced(m) && slices.ContainsFunc(m.Status.Nodes, func(n v1alpha1.MaintenanceNode) bool {
+			return n.Name == node && (n.Phase == v1alpha1.NodePlanned || n.Phase == v1alpha1.NodePending)
+		}) {
+			announced = append(announced, m)
+		}
+	}
+	return announced
+}

@@ -22,7 +22,11 @@ func (t *Terminal) Plan(m *v1alpha1.NodeMaintenance, now time.Time) {
 		if plan := m.Status.Plan; plan != nil && plan.Steps > 0 {
 			steps = ", in " + text.Count(plan.Steps, "step")
 		}
-		t.Linef(Normal, "Draining %s of cluster %s would go in this order%s:", text.Count(m.Status.Counts.Selected, "node"), m.Spec.ClusterName, steps)
+		work := "Draining"
+		if m.Spec.DoneWhen == v1alpha1.DoneWhenReplaced {
+			work = "Draining, destroying and replacing"
+		}
+		t.Linef(Normal, "%s %s of cluster %s would go in this order%s:", work, text.Count(m.Status.Counts.Selected, "node"), m.Spec.ClusterName, steps)
 		t.spans()
 	}
 	rows := newTable("STEP", "NODE", "EVICTED", "BLOCKED", "LOSES DATA", "ONLY REPLICA", "NO ROOM")

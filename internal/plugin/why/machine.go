@@ -26,7 +26,7 @@ func hooksOf(m *clusterv1.Machine) []string {
 func (e *explainer) machine(m *clusterv1.Machine) Step {
 	step := Step{Kind: "Machine", Name: m.Name}
 	drain := e.c.Drain(m.Status.NodeRef.Name)
-	hooks := hooksOf(m)
+	hooks, announced := hooksOf(m), e.c.AnnouncedFor(m.Status.NodeRef.Name)
 	drained := snapshot.Condition(m, v1alpha1.CAPIDrainedCondition)
 	held := snapshot.Condition(m, v1alpha1.CAPIRolloutHeldCondition)
 	operational := snapshot.Condition(m, v1alpha1.CAPINodeOperationalCondition)
@@ -36,6 +36,8 @@ func (e *explainer) machine(m *clusterv1.Machine) Step {
 		step.Message = "its node is under maintenance"
 	case m.DeletionTimestamp.IsZero() && operational.Status == metav1.ConditionFalse:
 		step.Reason, step.Message = operational.Reason, with("its node is not operational", cmp.Or(operational.Message, operational.Reason))
+	case m.DeletionTimestamp.IsZero() && len(announced) > 0:
+		step.Message, step.Causes = "its node is in service until a scheduled maintenance takes it", limit(announced, "maintenances", e.maintenance)
 	case m.DeletionTimestamp.IsZero():
 		step.Message = "not being deleted, and drydock has no request for its node"
 	case len(hooks) == 0:
@@ -99,6 +101,8 @@ func (e *explainer) nodeOrItsMachine(name string) Step {
 	step := Step{Kind: "Node", Name: name, Message: "drydock has no request for it"}
 	if m := e.c.MachineOf(name); m != nil && !m.DeletionTimestamp.IsZero() {
 		step.Causes = []Step{e.machine(m)}
+	} else if announced := e.c.AnnouncedFor(name); len(announced) > 0 {
+		step.Message, step.Causes = "in service until a scheduled maintenance takes it", limit(announced, "maintenances", e.maintenance)
 	}
 	return step
 }

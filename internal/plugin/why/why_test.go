@@ -331,3 +331,26 @@ func TestManyHoldsOfOneReasonHideNoOther(t *testing.T) {
 	g.Expect(said).To(ContainSubstring(fmt.Sprint("2 more of the holds for ", v1alpha1.InvalidPolicyReason)))
 	g.Expect(ways).To(ContainElement("release prod"))
 }
+
+func TestWaysOutOfARunningDrain(t *testing.T) {
+	g := NewWithT(t)
+	m := &v1alpha1.NodeMaintenance{ObjectMeta: metav1.ObjectMeta{Name: "disks"}, Status: v1alpha1.NodeMaintenanceStatus{
+		Counts: v1alpha1.NodeCounts{Pending: 1, Draining: 1},
+		Nodes: []v1alpha1.MaintenanceNode{
+			{Name: "a", Phase: v1alpha1.NodeDraining, Blockers: []v1alpha1.Blocker{{Pod: "shop/db-0", Cause: v1alpha1.BlockerBudgetNeverAllows}}},
+			{Name: "b", Phase: v1alpha1.NodeDrained},
+		},
+	}}
+	a := &v1alpha1.NodeDrain{Spec: v1alpha1.NodeDrainSpec{ClusterName: "prod", NodeName: "a"}}
+	c := &v1alpha1.NodeDrain{Status: v1alpha1.NodeDrainStatus{WaitingFor: &v1alpha1.Wait{Reason: v1alpha1.MaxUnavailableReason}}}
+	ways := func() []Fix { return WaysOut(m, map[string]*v1alpha1.NodeDrain{"a": a, "c": c}, hint.Commands{}) }
+	g.Expect(ways()).To(BeEmpty())
+
+	a.Status.Conditions = []metav1.Condition{{Type: v1alpha1.BlockedCondition, Status: metav1.ConditionTrue}}
+	g.Expect(ways()).To(ConsistOf(HaveField("Command", "kubectl drydock force shop/db-0 --node a --cluster prod")))
+
+	m.Status.Nodes, m.Status.Counts.Draining = m.Status.Nodes[1:], 0
+	g.Expect(ways()).To(ConsistOf(HaveField("Command", "kubectl drydock done b --maintenance disks")))
+	m.Spec.DoneWhen = v1alpha1.DoneWhenRebooted
+	g.Expect(ways()).To(BeEmpty())
+}
