@@ -13,4 +13,8 @@ var _ = Describe("The demo", func() {
 	It("holds an upgrade while a zone is in maintenance, and then rolls it within every budget", func(ctx context.Context) {
 		Expect(demo.Run(ctx, newScenario(ctx, "demo"), GinkgoWriter)).To(Succeed())
 	})
+
+	It("takes one version bump through three waves, and stops while a check fails in the second", func(ctx context.Context) {
+		Expect(demo.Waves(ctx, newScenario(ctx, "demo-waves"), GinkgoWriter)).To(Succeed())
+	})
 })

@@ -1,4 +1,4 @@
-// Command demo starts the lab and drydock, and tells drydock's main scenario as it happens.
+// Command demo starts the lab and drydock, and tells drydock's main scenario as it happens, and then that of a fleet.
 // It fails if the scenario does not come true. With DRYDOCK_LAB set it uses that lab.
 package main
 
@@ -54,5 +54,8 @@ func run(ctx context.Context) (err error) {
 	if _, err := scenario.StartDrydock(ctx, lab.DrydockOptions{AllNamespaces: os.Getenv("DRYDOCK_LAB") == ""}); err != nil {
 		return err
 	}
-	return demo.Run(ctx, scenario, os.Stdout)
+	if err := demo.Run(ctx, scenario, os.Stdout); err != nil {
+		return err
+	}
+	return demo.Waves(ctx, scenario, os.Stdout)
 }
