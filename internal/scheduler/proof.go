@@ -26,15 +26,16 @@ type check struct {
 	result   *checks.Result
 }
 
-// checksOf returns the policies' checks, but for more than the status can list. A drainable check is left out
-// unless it is wanted.
-func checksOf(policies policy.Set, report checks.Report, drainable bool) (all []*check) {
+// checksOf returns the policies' checks. A drainable check counts only before an upgrade. Otherwise it is left out,
+// unless someone has asked for all results.
+func checksOf(policies policy.Set, report checks.Report, beforeUpgrade, asked bool) (all []*check) {
 	for _, p := range policies {
 		for _, spec := range p.Rules.Checks {
-			if spec.Drainable != nil && !drainable {
+			counts := spec.Drainable == nil || beforeUpgrade
+			if !counts && !asked {
 				continue
 			}
-			c := &check{Check: checks.Check{Policy: p.Name, Check: spec}, enforced: p.Rules.Mode != v1alpha1.ModeObserve, nodes: labels.Everything()}
+			c := &check{Check: checks.Check{Policy: p.Name, Check: spec}, enforced: counts && p.Rules.Mode != v1alpha1.ModeObserve, nodes: labels.Everything()}
 			if nodes, err := spec.NodeSelector.Selector(); err == nil {
 				c.nodes = nodes
 			}
@@ -44,7 +45,7 @@ func checksOf(policies policy.Set, report checks.Report, drainable bool) (all []
 			all = append(all, c)
 		}
 	}
-	return first(all)
+	return all
 }
 
 func (c *check) String() string {

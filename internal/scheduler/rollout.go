@@ -8,6 +8,7 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
@@ -16,17 +17,21 @@ type rollout struct {
 	inventory.Versions
 	// pending is whether anything is.
 	pending bool
-	// beforeUpgrade is whether that is an upgrade whose control plane has not been given its first step.
+	// beforeUpgrade is whether that is an upgrade that has not taken the first step which drydock can hold.
 	beforeUpgrade bool
 }
 
-func rolloutOf(inv *inventory.Inventory) rollout {
+func rolloutOf(inv *inventory.Inventory, last *state.Step) rollout {
 	v := inv.Versions()
-	return rollout{
+	r := rollout{
 		Versions:      v,
 		pending:       v.Pending || v.Remaining > 0 || inv.ControlPlaneRolling() || inv.RollingPool() != nil,
 		beforeUpgrade: v.Pending && inv.ControlPlane != nil && inv.ControlPlane.Version == v.From,
 	}
+	if !inv.Objects.Cluster.Spec.Topology.IsDefined() {
+		r.beforeUpgrade = v.Changes && (last == nil || len(last.Groups) == 0)
+	}
+	return r
 }
 
 // moves reports whether a rollout is taking a machine out of service now.

@@ -98,9 +98,9 @@ func Decide(in Input) Output {
 	nodes.advance(clock)
 
 	// What holds them: the calendar and people, the waves before this cluster, and the last step.
-	rollout := rolloutOf(inv)
+	rollout := rolloutOf(inv, in.Progress.Step)
 	asked := checkRequestOf(in)
-	checks := checksOf(scope.policies, in.Checks, rollout.beforeUpgrade || asked.isOpen())
+	checks := checksOf(scope.policies, in.Checks, rollout.beforeUpgrade, asked.isOpen())
 	results := checkStatuses(scope.policies, checks, in.Previous.Checks)
 	waiting := nodes.waiting()
 	scope.steps = stepsOf(in, inv, nodes, checks, rollout.pending || len(maintenances) > 0, scope, clock)

@@ -140,9 +140,10 @@ func (st *steps) prove(gates func(*check) bool) proof {
 
 func (st *steps) proveFor(n *node) proof { return st.prove(func(c *check) bool { return c.gates(n) }) }
 
-// mayBegin returns what keeps a node from being part of the next step, or nil.
+// mayBegin returns what keeps a maintenance from making a node part of the next step, or nil.
 func (s *scope) mayBegin(n *node) *v1alpha1.Wait {
-	if causes := s.steps.proveFor(n).causes; len(causes) > 0 {
+	// What would block an upgrade's drains is no reason to hold a maintenance.
+	if causes := s.steps.prove(func(c *check) bool { return c.gates(n) && c.Drainable == nil }).causes; len(causes) > 0 {
 		return kube.Wait(causes[0].Reason, causes[0].Message)
 	}
 	return nil

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -173,4 +175,19 @@ func TestANodeIsPassedOverForAtMostMaxDelay(t *testing.T) {
 	g.Expect(w.waitingFor("a0")).To(Equal(v1alpha1.DoNotDisruptReason))
 	w.after(time.Hour)
 	g.Expect(w.granted()).To(ConsistOf("a0", "a1"))
+}
+
+func TestADrainableCheckHoldsOnlyTheStartOfAnUpgrade(t *testing.T) {
+	g, w := NewWithT(t), checkedWorld(map[string]int{"a": 2, "b": 1}, "")
+	w.rules().Checks = []v1alpha1.Check{{Name: "preflight", Drainable: &v1alpha1.DrainableCheck{}}}
+	w.rules().Rollout.DuringMaintenance = v1alpha1.DuringMaintenanceProceed
+	w.Deployments[slices.IndexFunc(w.Deployments, func(d clusterv1.MachineDeployment) bool { return d.Name == "a" })].Spec.Template.Spec.Version = "v1.34.0"
+	w.machine("a0").Spec.Version = "v1.33.0"
+	w.delete("a0")
+	w.settle()
+	w.evaluate(v1alpha1.CheckFailed)
+	g.Expect(w.reason("a0", v1alpha1.CAPIRolloutHeldCondition)).To(Equal(v1alpha1.CheckFailedReason))
+	w.maintain("rack", nodes("b0"))
+	w.settle()
+	g.Expect(w.granted()).To(ConsistOf("b0"))
 }
