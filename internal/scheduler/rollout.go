@@ -23,6 +23,7 @@ type rollout struct {
 
 func rolloutOf(inv *inventory.Inventory, last *state.Step) rollout {
 	v := inv.Versions()
+	v.Changes = v.Changes || inv.ControlPlaneUpgrading()
 	r := rollout{
 		Versions:      v,
 		pending:       v.Pending || v.Remaining > 0 || inv.ControlPlaneRolling() || inv.RollingPool() != nil,

@@ -83,7 +83,8 @@ func track(progress state.Progress, inv *inventory.Inventory, r rollout, s *scop
 		return nil
 	}
 	same := *last
-	same.Templates = next.Templates
+	// Without a ClusterClass, each group is given its version at a time of its own.
+	same.Templates, same.NewVersion = next.Templates, last.NewVersion || r.Changes
 	return &same
 }
 

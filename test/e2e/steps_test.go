@@ -16,7 +16,6 @@ import (
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/test/lab"
 	"github.com/capi-drydock/drydock/test/lab/kubelet"
-	"github.com/capi-drydock/drydock/test/lab/provider"
 	"github.com/capi-drydock/drydock/test/lab/proxy"
 )
 
@@ -29,7 +28,7 @@ var _ = Describe("A rollout under checks, to an image on which an application cr
 	inService := func(ctx context.Context, c rolloutCluster, bad bool) (names []string, err error) {
 		nodes, err := c.Nodes(ctx)
 		for _, n := range nodes {
-			if (n.Labels[provider.ImageLabel] != "") == bad && !n.Spec.Unschedulable {
+			if lab.HasChangedImage(&n) == bad && !n.Spec.Unschedulable {
 				names = append(names, n.Name)
 			}
 		}

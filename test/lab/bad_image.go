@@ -3,7 +3,10 @@ package lab
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"k8s.io/apimachinery/pkg/util/wait"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -12,7 +15,12 @@ import (
 	"github.com/capi-drydock/drydock/test/lab/provider"
 )
 
-// DeployFragile is Deploy for an app whose pods crash on every node that has an image from ChangeTemplate. They
+// HasChangedImage reports whether a node has an image from ChangeTemplate.
+func HasChangedImage(node *corev1.Node) bool {
+	return strings.HasPrefix(node.Labels[provider.ImageLabel], "image-")
+}
+
+// DeployFragile is Deploy for an app whose pods crash on every node that HasChangedImage. They
 // begin by crashing everywhere, so that none is ever Ready on such a node.
 func (c *Cluster) DeployFragile(ctx context.Context, app App) error {
 	app.Behavior = kubelet.CrashLoop
@@ -22,7 +30,7 @@ func (c *Cluster) DeployFragile(ctx context.Context, app App) error {
 			if pod.Spec.NodeName == "" || pod.Annotations[kubelet.BehaviorAnnotation] != string(kubelet.CrashLoop) {
 				continue
 			}
-			if node, err := c.Node(ctx, pod.Spec.NodeName); err == nil && node.Labels[provider.ImageLabel] == "" {
+			if node, err := c.Node(ctx, pod.Spec.NodeName); err == nil && !HasChangedImage(node) {
 				_ = c.SetPod(ctx, pod.Name, kubelet.Normal)
 			}
 		}

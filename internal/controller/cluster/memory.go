@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // memory is what is kept of a cluster between passes. All of it can be lost.
@@ -15,6 +16,8 @@ type memory struct {
 	drains ledger
 	// report is the ClusterMaintenance as last written.
 	report *v1alpha1.ClusterMaintenance
+	// progress is what that last had stored. It is put back if someone deletes the ClusterMaintenance.
+	progress state.Progress
 	// checkID is the value of the Cluster's annotation drydock.dev/check, and checkAskedAt when that was first seen.
 	checkID      string
 	checkAskedAt time.Time

@@ -29,6 +29,6 @@ func (r *Reconciler) writeProgress(ctx context.Context, mem *memory, cluster *cl
 		return fmt.Errorf("writing the annotation %s: %w", state.ProgressAnnotation, err)
 	}
 	logProgress(ctrl.LoggerFrom(ctx), state.ReadProgress(mem.report), progress)
-	mem.report = report
+	mem.report, mem.progress = report, progress
 	return nil
 }

@@ -64,8 +64,9 @@ func (r *Reconciler) recall(ctx context.Context, mem *memory, in *scheduler.Inpu
 		return err
 	}
 	if mem.report != nil {
-		in.Previous, in.Progress = mem.report.Status, state.ReadProgress(mem.report)
+		in.Previous, mem.progress = mem.report.Status, state.ReadProgress(mem.report)
 	}
+	in.Progress = mem.progress
 	if id := in.Cluster.Annotations[v1alpha1.CheckAnnotation]; id != mem.checkID {
 		mem.checkID, mem.checkAskedAt = id, r.Clock.Now()
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+	"github.com/capi-drydock/drydock/internal/state"
 
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -154,4 +155,18 @@ func TestADrainTimeoutRunsByTheInjectedClock(t *testing.T) {
 	r.clock.Step(time.Minute)
 	r.Expect(r.reconcile()).To(Succeed())
 	r.Expect(r.hooks()).To(Equal(&lifecycle.Hooks{}))
+}
+
+func TestADeletedClusterMaintenanceGetsItsStepBack(t *testing.T) {
+	r := newReconcilerTest(t)
+	r.policy.Spec.Soak = "1h"
+	r.Expect(errors.Join(r.api.Update(r.ctx, r.policy), r.reconcile())).To(Succeed())
+	report := &v1alpha1.ClusterMaintenance{}
+	r.Expect(r.api.Get(r.ctx, r.key(), report)).To(Succeed())
+	report.Annotations = map[string]string{state.ProgressAnnotation: state.Progress{Step: &state.Step{Nodes: []string{"a"}}}.Encode()}
+	r.Expect(errors.Join(r.api.Update(r.ctx, report), r.reconcile(), r.api.Delete(r.ctx, report), r.reconcile())).To(Succeed())
+
+	again := &v1alpha1.ClusterMaintenance{}
+	r.Expect(r.api.Get(r.ctx, r.key(), again)).To(Succeed())
+	r.Expect(again.Annotations).To(Equal(report.Annotations))
 }

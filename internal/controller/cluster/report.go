@@ -47,6 +47,9 @@ func (r *Reconciler) createReport(ctx context.Context, mem *memory, cluster *clu
 		return nil
 	}
 	report := &v1alpha1.ClusterMaintenance{ObjectMeta: ownedBy(cluster, cluster.Name)}
+	if value := mem.progress.Encode(); value != "" {
+		report.Annotations = map[string]string{state.ProgressAnnotation: value}
+	}
 	if err := r.Client.Create(ctx, report); err != nil {
 		return fmt.Errorf("creating the ClusterMaintenance: %w", err)
 	}
