@@ -241,7 +241,8 @@ var _ = Describe("A fleet under maxClusters", Label("waves"), func() {
 
 var _ = Describe("A fleet-wide policy", Label("waves"), func() {
 	It("orders clusters across namespaces and names none to another, while a tenant's policy stays at home", func(ctx context.Context) {
-		fleet, tenant := newBareScenario(ctx, "fleet-admin"), newBareScenario(ctx, "fleet-tenant")
+		// The tenant comes first, so that it outlasts drydock.
+		tenant, fleet := newBareScenario(ctx, "fleet-tenant"), newBareScenario(ctx, "fleet-admin")
 		must(fleet.StartDrydock(ctx, lab.DrydockOptions{
 			Unregistered: true, Flags: []string{"--namespace=", "--watch-filter=" + fleet.Namespace, "--fleet-namespace=" + fleet.Namespace},
 		}))
