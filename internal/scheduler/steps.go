@@ -63,6 +63,8 @@ func stepsOf(in Input, inv *inventory.Inventory, nodes nodeSet, all []*check, bu
 			st.last.EndedAt = new(c.micro())
 		}
 	}
+	// A later wave must not go because the step that a check fails on has been forgotten.
+	busy = busy || s.followed && (in.Progress.Settled == nil || in.Progress.Settled.SoakStart == nil)
 	isOut := func(name string) bool { return !nodes[name].isBeingDrained() }
 	switch {
 	case st.waitsFor != "":
