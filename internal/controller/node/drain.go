@@ -52,7 +52,7 @@ func (p *pass) advance(ctx context.Context, node *corev1.Node, machine *clusterv
 	}
 	req := evict.Request{Terms: terms, Rules: rules, Unreachable: drain.IsUnreachable(node), Log: ctrl.LoggerFrom(ctx)}
 	if action(p.desired) != v1alpha1.ActionDrain {
-		return p.count(req)
+		return p.count(ctx, req)
 	}
 
 	store, clock, key, planned := p.Desired, p.Clock, p.key, p.desired.Drain
@@ -83,14 +83,20 @@ func (p *pass) advance(ctx context.Context, node *corev1.Node, machine *clusterv
 }
 
 // count looks at the pods of a node that waits.
-func (p *pass) count(req evict.Request) progress {
+func (p *pass) count(ctx context.Context, req evict.Request) progress {
 	req.Terms.Options = waitingOptions(requests(p.desired))
-	counts, asking, err := p.run.Count(req, drain.DelayUntil(requests(p.desired)))
+	until := drain.DelayUntil(requests(p.desired))
+	counts, asking, err := p.run.Count(req, until)
 	if err != nil {
 		return notObserved(err)
 	}
 	found := progress{finding: lifecycle.Marked, plan: &drain.Plan{Counts: counts}}
+	// Under a maintenance that only cordons, the status is kept ready for a change of stage, but nothing is delayed.
+	delayed := len(asking) > 0 && slices.ContainsFunc(requests(p.desired), func(r v1alpha1.DrainRequest) bool { return p.wantsDrain(ctx, r) })
 	for _, pod := range asking {
+		if delayed {
+			p.run.Notify(req.Log, drain.DelayNotice(pod, until))
+		}
 		found.doNotDisrupt = withPod(found.doNotDisrupt, drain.Name(pod))
 	}
 	return found

@@ -98,8 +98,8 @@ func (o *outbox) record(log logr.Logger, n drain.Notice, at time.Time) error {
 	return err
 }
 
-// notify queues the notices that this run has not sent before. It must not be called concurrently.
-func (r *Run) notify(log logr.Logger, notices ...drain.Notice) {
+// Notify queues the notices that this run has not sent before.
+func (r *Run) Notify(log logr.Logger, notices ...drain.Notice) {
 	for _, n := range notices {
 		if name := n.Name(); !r.notified.Has(name) {
 			r.notified.Insert(name)

@@ -108,7 +108,7 @@ func (r *Run) Close() bool {
 func (r *Run) Pods() ([]*corev1.Pod, error) { return r.pods.list(), r.pods.err() }
 
 // Count returns what a drain would find on the node. If its pods can have it passed over, until the given time,
-// Count also returns those that ask for that, and tells them.
+// Count also returns those that ask for that.
 func (r *Run) Count(req Request, delayUntil time.Time) (counts v1alpha1.PodCounts, asking []*corev1.Pod, err error) {
 	classifier, err := r.classifier(req)
 	if err != nil {
@@ -117,9 +117,6 @@ func (r *Run) Count(req Request, delayUntil time.Time) (counts v1alpha1.PodCount
 	pods := r.pods.list()
 	if r.cluster.clock.Now().Before(delayUntil) {
 		asking = classifier.AskingToWait(pods)
-	}
-	for _, pod := range asking {
-		r.notify(req.Log, drain.DelayNotice(pod, delayUntil))
 	}
 	return classifier.Count(pods), asking, nil
 }
@@ -147,7 +144,7 @@ func (r *Run) Advance(ctx context.Context, req Request) (drain.Plan, error) {
 		state.IsOwn = r.cluster.ownPods(ctx, state.Pods)
 	}
 	plan, err := r.plan(state, req)
-	r.notify(req.Log, plan.BlockedNotices(state.Pods, ptr.Deref(req.Terms.StartedAt, metav1.Time{}).Time)...)
+	r.Notify(req.Log, plan.BlockedNotices(state.Pods, ptr.Deref(req.Terms.StartedAt, metav1.Time{}).Time)...)
 	if err != nil || !plan.IsDone() {
 		r.verified, r.emptySince = 0, time.Time{}
 		return plan, err
