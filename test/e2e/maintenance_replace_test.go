@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/test/lab"
@@ -91,6 +92,7 @@ var _ = Describe("A NodeMaintenance that replaces nodes", Ordered, Label("mainte
 		desk.await(ctx, m, maintenanceNode(old[0], v1alpha1.NodePending, "has no Node yet", "replacement: After"), maintenanceGoesOn("replacement: After"))
 		cluster.whileDown(ctx, func() {})
 		cluster.expectKept(ctx, machine, drainedCondition(v1alpha1.WaitingForReplacementReason))
+		Expect(fetch(desk.scenario.Client, machine)(ctx)).To(HaveField("Annotations", HaveKey(clusterctlv1.BlockMoveAnnotation)))
 		Expect(recorder.MaxCordoned()).To(BeZero())
 		Expect(recorder.Removals()).To(BeEmpty())
 

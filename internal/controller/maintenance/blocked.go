@@ -32,6 +32,9 @@ func obstacle(v view, p progress) *dryrun.Problem {
 	}
 
 	moving, out := isMoving(p), nodesOut(p)
+	if problem := unreplaceable(v, out); problem != nil && v.knowsMachines() {
+		return problem
+	}
 	for _, n := range p.nodes {
 		if n.wait != nil && n.phase != v1alpha1.NodeReturning && !passes(v, n, moving, out) {
 			return dryrun.Problemf(n.wait.Reason, "Node %s waits: %s", n.name, describeWait(n.wait))

@@ -34,11 +34,15 @@ func (r *Reconciler) announceStep(m *v1alpha1.NodeMaintenance, s step) {
 	if nodes[state.CallbackDrained] != nil {
 		r.events.Eventf(m, nil, corev1.EventTypeNormal, "Drained", "Drain", "No node is left to drain")
 	}
+	ending := "Giving the nodes back"
+	if s.record != nil && s.record.EndedAt != nil {
+		ending = "Ended by itself"
+	}
 	if nodes[state.CallbackCompleted] != nil {
-		r.events.Eventf(m, nil, corev1.EventTypeNormal, "Completed", "End", "Giving the nodes back")
+		r.events.Eventf(m, nil, corev1.EventTypeNormal, "Completed", "End", "%s", ending)
 	}
 	if nodes[state.CallbackCancelled] != nil {
-		r.events.Eventf(m, nil, corev1.EventTypeNormal, "Cancelled", "End", "Giving the nodes back")
+		r.events.Eventf(m, nil, corev1.EventTypeNormal, "Cancelled", "End", "%s", ending)
 	}
 }
 

@@ -29,7 +29,8 @@ func outlook(v view) (*v1alpha1.MaintenancePlan, *dryrun.Problem) {
 	switch last := v.m.Status.Plan; {
 	case v.plan != nil:
 		plan.Steps, plan.Holds = v.plan.Steps, slices.Concat(plan.Holds, rolloutHolds(v), checkHolds(v))
-		if v.plan.Hold != nil {
+		// A budget that is full now says nothing of a later start.
+		if v.plan.Hold != nil && plan.StartsAt == nil {
 			plan.Holds = append(plan.Holds, *v.plan.Hold)
 		}
 	case last != nil && v.m.Status.ObservedGeneration == v.m.Generation && v.m.Status.StartedAt == nil:
@@ -58,7 +59,8 @@ func outlook(v view) (*v1alpha1.MaintenancePlan, *dryrun.Problem) {
 func calendarHolds(v view, until *metav1.Time) (holds []v1alpha1.Hold) {
 	at := v.now
 	if from := v.m.Spec.Schedule.From; from != nil && at.Before(from.Time) {
-		holds, at = append(holds, v1alpha1.Hold{Reason: v1alpha1.ScheduledReason, Message: v.policies.Unscheduled(v.m, at).Message, Until: from}), from.Time
+		holds = append(holds, v1alpha1.Hold{Reason: v1alpha1.ScheduledReason, Message: v.policies.Unscheduled(v.m, at).Message, Until: new(from.Rfc3339Copy())})
+		at = from.Time
 	}
 	if wait := v.policies.Unscheduled(v.m, at); wait != nil {
 		if wait.Reason == v1alpha1.InvalidPolicyReason {

@@ -101,10 +101,12 @@ func (p *planner) run(ctx context.Context, cluster types.NamespacedName) {
 		err := p.load(ctx, cluster, options, func(snapshot *dryrun.Snapshot) {
 			for _, o := range orders {
 				now, refresh := p.clock.Now(), minRefresh+time.Duration(len(snapshot.Pods))*refreshPerPod
-				if !o.startsAt.IsZero() {
+				plan := dryrun.Make(snapshot, &o.m.Spec)
+				// A warning must go soon after its cause.
+				if !o.startsAt.IsZero() && plan.Stall == nil && plan.Problem == nil {
 					refresh = max(refresh, minAnnouncedRefresh, o.startsAt.Sub(now)/2)
 				}
-				p.deliver(o, &answer{Plan: dryrun.Make(snapshot, &o.m.Spec), expires: now.Add(refresh)})
+				p.deliver(o, &answer{Plan: plan, expires: now.Add(refresh)})
 			}
 		})
 		if err == nil {

@@ -17,6 +17,25 @@ import (
 	"github.com/capi-drydock/drydock/internal/drain/dryrun"
 )
 
+func TestAnAnnouncedMaintenanceIsSeldomPlanned(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		var loads atomic.Int32
+		p := newPlanner(func(_ context.Context, _ types.NamespacedName, _ []v1alpha1.DrainOptions, use func(*dryrun.Snapshot)) error {
+			loads.Add(1)
+			use(&dryrun.Snapshot{})
+			return nil
+		}, clock.RealClock{}, func(types.NamespacedName) {})
+		m, start := &v1alpha1.NodeMaintenance{}, time.Now().Add(7*24*time.Hour)
+		for time.Now().Before(start) {
+			p.get(t.Context(), m, start)
+			time.Sleep(time.Minute)
+		}
+		g.Expect(loads.Load()).To(BeNumerically("~", 10, 2), "in a week")
+		g.Expect(p.get(t.Context(), m, time.Time{})).To(BeNil(), "it starts with a new plan")
+	})
+}
+
 func TestPlannerSharesSnapshotsAndIsolatesClusters(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := NewWithT(t)

@@ -31,7 +31,7 @@ func summarizeEnded(v view, rec *state.Record) summary {
 
 // summarizeMissed sums up a maintenance whose schedule has ended before it could begin.
 func summarizeMissed(v view) summary {
-	until := v.m.Spec.Schedule.Until
+	until := new(v.m.Spec.Schedule.Until.Rfc3339Copy())
 	message := fmt.Sprintf("It was missed: it had not begun by schedule.until, %s, and has touched no node. Set a later time to run it", text.Time(until.Time))
 	return summary{phase: v1alpha1.MaintenanceDone, endedAt: until, message: message, obstacle: &dryrun.Problem{Reason: v1alpha1.MissedReason, Message: message}}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/text"
@@ -14,12 +15,11 @@ import (
 // reopen a maintenance that has ended.
 func (s *step) takeAgain(v view) {
 	rec, over := s.record, v.m.Spec.Schedule.IsOver(v.now)
-	for _, node := range text.Split(v.m.Annotations[v1alpha1.PutBackAnnotation]) {
+	named := sets.New(text.Split(v.m.Annotations[v1alpha1.PutBackAnnotation])...)
+	passedOver := sets.New(slices.Concat(rec.Skipped, rec.GaveUp, rec.Missed)...)
+	for _, node := range sets.List(named.Delete(rec.Wanted()...)) {
 		switch d := v.drains[node]; {
-		case slices.Contains(rec.Missed, node):
-			s.putBack = append(s.putBack, node)
-		case slices.Contains(rec.Wanted(), node):
-		case !slices.Contains(rec.Skipped, node) && !slices.Contains(rec.GaveUp, node):
+		case !passedOver.Has(node):
 			s.refused = append(s.refused, node)
 		case over, v.node(node).Request() != nil, d != nil && slices.Contains(text.Split(d.Annotations[v1alpha1.DoneAnnotation]), v.m.Name):
 			// What is left of its last turn would end the next one at once.
@@ -42,15 +42,17 @@ func (s *step) expire(v view) {
 	if !v.m.Spec.Schedule.IsOver(v.now) {
 		return
 	}
-	rec, spec := s.record, &v.m.Spec
+	rec, spec, destroyed := s.record, &v.m.Spec, destroyedNodes(v, s.record)
 	for _, node := range rec.Wanted() {
+		_, isDestroyed := destroyed[node]
 		switch granted := v.isGranted(node); {
+		case isDestroyed:
+			s.letGo(node, false)
 		case v.isReplacing(node), granted && !v.isReady(node) && !v.isGone(node):
-		case spec.DoneWhen == v1alpha1.DoneWhenReplaced && !v.knowsMachines():
+		case v.replaces() && !v.knowsMachines():
 			// Its Machine may have been deleted.
-		case spec.DoneWhen == v1alpha1.DoneWhenReplaced && v.machine(node) == nil && slices.Contains(rec.Drained, node),
-			cmp.Or(spec.DoneWhen, v1alpha1.DoneWhenHandedBack) == v1alpha1.DoneWhenHandedBack &&
-				(slices.Contains(rec.Drained, node) || granted && spec.Stage == v1alpha1.StageCordon):
+		case cmp.Or(spec.DoneWhen, v1alpha1.DoneWhenHandedBack) == v1alpha1.DoneWhenHandedBack &&
+			(slices.Contains(rec.Drained, node) || granted && spec.Stage == v1alpha1.StageCordon):
 			s.letGo(node, false)
 		default:
 			s.handedBack = s.handedBack || slices.Contains(rec.Drained, node)
