@@ -40,13 +40,14 @@ var _ = Describe("A NodeMaintenance that runs itself", Ordered, ContinueOnFailur
 		cluster, a = rolloutCluster{desk.cluster}, must(desk.cluster.NodeNames(ctx, "a"))
 	})
 	BeforeEach(func(ctx context.Context) { Eventually(ctx, desk.drains).Should(BeEmpty()) })
-	apply := func(ctx context.Context, fields string) (string, error) {
-		return desk.scenario.Apply(ctx, fmt.Sprintf(`{apiVersion: drydock.dev/v1alpha1, kind: NodeMaintenance, metadata: {name: gitops},
+	apply := func(ctx context.Context, fields string) error {
+		_, err := desk.scenario.Apply(ctx, fmt.Sprintf(`{apiVersion: drydock.dev/v1alpha1, kind: NodeMaintenance, metadata: {name: gitops},
 			spec: {clusterName: %s, nodeNames: [%s, %s], stage: Drain, %s}}`, cluster.Name, a[0], a[1], fields))
+		return err
 	}
 
 	DescribeTable("is refused", func(ctx context.Context, fields, message string) {
-		Expect(apply(ctx, fields)).Error().To(MatchError(ContainSubstring(message)))
+		Expect(apply(ctx, fields)).To(MatchError(ContainSubstring(message)))
 	},
 		Entry("with until before from", `schedule: {from: "2027-03-02T02:00:00Z", until: "2027-03-02T02:30:00+01:00"}`, "until must be later than from"),
 		Entry("with a time that has no zone", `schedule: {from: "2027-03-02T02:00:00"}`, "such as '2027-03-02T02:00:00+01:00'"),
@@ -101,11 +102,11 @@ var _ = Describe("A NodeMaintenance that runs itself", Ordered, ContinueOnFailur
 
 	It("goes on after each reboot but an early one, ends, and stays ended when it is applied again", func(ctx context.Context) {
 		const fields = `doneWhen: Rebooted, maxUnavailable: 1`
-		must(apply(ctx, fields))
+		Expect(apply(ctx, fields)).To(Succeed())
 		m := must(fetch(desk.scenario.Client, &v1alpha1.NodeMaintenance{ObjectMeta: desk.scenario.Meta("gitops")})(ctx))
 		DeferCleanup(desk.remove, m)
 		desk.await(ctx, m, maintenanceNode(a[0], v1alpha1.NodeDrained), maintenanceGoesOn("reboot of "+a[0]))
-		Expect(apply(ctx, `doneWhen: Replaced`)).Error().To(MatchError(ContainSubstring("set stage to Idle first")))
+		Expect(apply(ctx, `doneWhen: Replaced`)).To(MatchError(ContainSubstring("set stage to Idle first")))
 		Expect(kubelet.Boot(ctx, cluster.Client, a[1])).To(Succeed())
 		Expect(kubelet.Boot(ctx, cluster.Client, a[0])).To(Succeed())
 		desk.await(ctx, m, maintenanceNode(a[0], v1alpha1.NodeDone), maintenanceNode(a[1], v1alpha1.NodeDrained))
@@ -115,7 +116,7 @@ var _ = Describe("A NodeMaintenance that runs itself", Ordered, ContinueOnFailur
 		ended := desk.await(ctx, m, maintenanceEnded(), maintenanceDrained())
 		Eventually(ctx, cluster.Get).ShouldNot(HaveField("Annotations", HaveKey(v1alpha1.ManagedAnnotation)))
 
-		must(apply(ctx, fields))
+		Expect(apply(ctx, fields)).To(Succeed())
 		By("replacing the whole object, as Argo CD can")
 		Expect(lab.Update(ctx, desk.scenario.Client, m, func(m *v1alpha1.NodeMaintenance) { m.Annotations, m.Finalizers = nil, nil })).To(Succeed())
 		Expect(desk.await(ctx, m, HaveField("Annotations", HaveKey(state.RecordAnnotation)))).To(BeComparableTo(ended))
