@@ -47,7 +47,10 @@ var _ = Describe("200 NodeMaintenances for the same three nodes", Label("mainten
 		Expect(scenario.Client.Delete(ctx, &list.Items[drained])).To(Succeed())
 		Eventually(ctx, states).WithPolling(time.Second).Should(Equal(map[string]int{"Drained NotBlocked": served, "Pending TooManyRequests": all - served - 1}))
 
-		Expect(scenario.Client.DeleteAllOf(ctx, &v1alpha1.NodeMaintenance{}, namespace)).To(Succeed())
+		// One by one, as kubectl delete --all does: the API server gives a whole collection only a minute.
+		for i := range list.Items {
+			Expect(scenario.Client.Delete(ctx, &list.Items[i])).To(Succeed())
+		}
 		Eventually(ctx, states).WithPolling(time.Second).Should(BeEmpty())
 		Eventually(ctx, cluster.Nodes).ShouldNot(ContainElement(beCordoned()))
 	})
