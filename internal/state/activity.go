@@ -14,6 +14,9 @@ func IsActive(m *v1alpha1.NodeMaintenance, now time.Time) bool {
 	if r, ok := ReadRecord(m); ok {
 		return r.EndedAt == nil && !r.Suspended
 	}
+	if lostRecord(m) {
+		return m.Status.Phase != v1alpha1.MaintenanceScheduled
+	}
 	// Whether a window is open is for the policies to say, so that start is known only from the record.
 	s := &m.Spec.Schedule
 	return !endedUnrecorded(m, now) && s.Windows != v1alpha1.WindowsRespect && (s.From == nil || !now.Before(s.From.Time))
@@ -27,7 +30,13 @@ func IsOpen(m *v1alpha1.NodeMaintenance, now time.Time) bool {
 	if r, ok := ReadRecord(m); ok {
 		return r.EndedAt == nil
 	}
-	return !endedUnrecorded(m, now)
+	return lostRecord(m) || !endedUnrecorded(m, now)
+}
+
+// lostRecord reports whether a maintenance without a record is under way, as after kubectl replace. It may have a
+// node switched off, and keeps that until the record has been rebuilt.
+func lostRecord(m *v1alpha1.NodeMaintenance) bool {
+	return m.Status.StartedAt != nil && m.Status.EndedAt == nil
 }
 
 // endedUnrecorded reports whether a maintenance was missed, or has ended and then lost its record.

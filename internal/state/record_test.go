@@ -105,6 +105,13 @@ func TestActivity(t *testing.T) {
 	}
 }
 
+func TestALostRecordGivesNoNodeBack(t *testing.T) {
+	m := maintenance("")
+	m.Spec.Stage, m.Spec.Schedule = v1alpha1.StageDrain, v1alpha1.Schedule{Windows: v1alpha1.WindowsRespect, Until: &start}
+	m.Status = v1alpha1.NodeMaintenanceStatus{Phase: v1alpha1.MaintenanceDrained, StartedAt: &start}
+	NewWithT(t).Expect(state.IsActive(m, start.Time) && state.IsOpen(m, start.Time)).To(BeTrue())
+}
+
 func TestRecordBelongsToItsSelection(t *testing.T) {
 	for name, c := range map[string]struct {
 		edit func(*v1alpha1.NodeMaintenance)
