@@ -1,4 +1,4 @@
-// Package chaos tells seeded scenarios in the lab: planned work and failing nodes on one small cluster, while
+// Package chaos tells seeded scenarios in the lab: planned work and failing nodes on a small cluster, while
 // drydock and its API servers suffer every fault. Package check says whether drydock kept its promises.
 package chaos
 
@@ -20,9 +20,28 @@ type plan struct {
 	kubeadm bool
 	// stubborn adds a pod whose budget allows nothing until the faults stop, and surge one that is the only replica.
 	stubborn, surge bool
+	// checked adds a check that fails from time to time, and a soak.
+	checked bool
+	ending  ending
+	wave    wave
 	// The tracks run side by side, and the steps of each in turn.
 	tracks [][]step
+	// The companions run beside them, and on until the cluster has come to rest.
+	companions []action
 }
+
+// ending is how the first maintenance ends.
+type ending string
+
+const (
+	handedBack    ending = "HandedBack"
+	rebooted      ending = "Rebooted"
+	replacedFirst ending = "Replaced, First"
+	replacedAfter ending = "Replaced, After"
+	scheduled     ending = "HandedBack, or at schedule.until"
+)
+
+func (e ending) replaces() bool { return e == replacedFirst || e == replacedAfter }
 
 // step is one thing that is done to a scenario, no sooner than at. It is tried until it succeeds.
 type step struct {
@@ -59,8 +78,18 @@ func (d dice) spread(steps ...step) []step {
 func newPlan(seed uint64, o Options) plan {
 	d := dice{Rand: rand.New(rand.NewPCG(seed, 0)), storm: o.Storm}
 	p := plan{kubeadm: seed%4 == 0, stubborn: seed%3 == 0, surge: d.IntN(2) == 0}
+	p.ending = []ending{handedBack, rebooted, replacedFirst, replacedAfter, scheduled}[seed%5]
+	// No seed has both the Machines of a control plane and those of other clusters.
+	p.wave = map[uint64]wave{5: laterWave, 10: laterWave, 11: earlierWave}[seed%12]
+	p.checked = seed%7 < 3 || p.wave == earlierWave
 	p.limits = check.Limits{MaxDraining: oneOf(d, 1, 1, 2), MaxUnavailable: oneOf(d, 2, 3), Patience: time.Minute}
 	p.tracks = append(p.work(d, seed), processFaults(d), apiFaults(d, o.Restarts), handDeletions(d))
+	if p.checked {
+		p.companions = append(p.companions, flicker(d))
+	}
+	if p.ending == rebooted {
+		p.companions = append(p.companions, reboot)
+	}
 	return p
 }
 
@@ -71,28 +100,23 @@ func (p plan) work(d dice, seed uint64) [][]step {
 		group, other = other, group
 	}
 	first := oneOf(d, group, other)
-	if p.kubeadm {
+	if p.kubeadm && !p.ending.replaces() {
 		first = controlPlane
 	}
 	// An upgrade replaces every node, and with them whatever drydock might have left on one.
 	change := step{d.between(0, 25), "roll group " + group, roll(group)}
-	if seed%2 == 1 || seed%8 == 0 {
+	upgrades := seed%2 == 1 || seed%8 == 0
+	if upgrades {
 		change.what, change.do = "upgrade", upgrade
 	}
-	ending := oneOf(d, v1alpha1.StageComplete, v1alpha1.StageIdle, deleted)
+	end := oneOf(d, v1alpha1.StageComplete, v1alpha1.StageIdle, deleted)
 	stage, size := oneOf(d, v1alpha1.StageDrain, v1alpha1.StageDrain, v1alpha1.StageCordon), oneOf[int32](d, 1, 3)
 	failure := oneOf(d, kubelet.Unreachable, kubelet.NotReady("the disk is full"))
 	failsAt := d.between(5, 70)
 
 	tracks := [][]step{
 		{change, {d.between(25, 90), fmt.Sprintf("scale group %s to %d", other, size), scale(other, size)}},
-		{
-			{d.between(0, 10), "drain group " + first, maintainGroup("first", first, oneOf(d, 1, 2))},
-			switchOff(oneOf(d, true, false)),
-			{d.between(15, 30), "hand back its drained nodes", handBack("first")},
-			{d.between(30, 45), "end that maintenance: " + string(ending), endMaintenance("first", ending)},
-			{d.between(45, 55), "switch the nodes on", healNodes},
-		},
+		p.firstMaintenance(d, first, end),
 		{{d.between(50, 65), "hold", hold(true)}, {d.between(70, 80), "end the hold", hold(false)}},
 		{
 			{d.between(70, 85), "maintain two nodes: " + string(stage), maintainNodes("second", stage, d.Int(), d.Int())},
@@ -115,5 +139,19 @@ func (p plan) work(d dice, seed uint64) [][]step {
 			{d.between(50, 70), "force the stubborn pod out", forceStubborn},
 		})
 	}
-	return tracks
+	return append(tracks, p.wave.work(d, upgrades)...)
+}
+
+// firstMaintenance takes a whole group. Half of those that can end by themselves are left to.
+func (p plan) firstMaintenance(d dice, group string, end v1alpha1.Stage) []step {
+	begin := d.between(0, 10)
+	steps := []step{{begin, fmt.Sprintf("drain group %s until: %s", group, p.ending), maintainGroup("first", group, oneOf(d, 1, 2), p.ending, d.storm)}}
+	power, back := switchOff(oneOf(d, true, false)), step{d.between(15, 30), "hand back its drained nodes", handBack("first")}
+	if p.ending == handedBack || p.ending == scheduled {
+		steps = append(steps, power, back)
+	}
+	if at := d.between(30, 45); p.ending == handedBack || d.IntN(2) == 0 {
+		steps = append(steps, step{at, "end that maintenance: " + string(end), endMaintenance("first", end)})
+	}
+	return append(steps, step{d.between(45, 55), "switch the nodes on", healNodes})
 }

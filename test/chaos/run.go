@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -29,7 +30,10 @@ type Options struct {
 // Result is the outcome of one seed.
 type Result struct {
 	Seed uint64
+	// Verdict has the violations of all clusters, and the tally of the one that suffers the faults.
 	check.Verdict
+	// Ordered counts the rollouts that a wave or maxClusters applied to.
+	Ordered int
 	// Err is whatever else went wrong: a step that failed, a panic, a request that drydock's role forbids.
 	Err error
 	// Journal is what was done, and when. Dir holds it too, with the logs and the recording.
@@ -43,7 +47,7 @@ func (r Result) Passed() bool { return r.Err == nil && len(r.Violations) == 0 }
 
 func (r Result) String() string {
 	if r.Passed() {
-		return fmt.Sprintf("seed %d passed in %s: %+v", r.Seed, r.Took.Round(time.Second), r.Tally)
+		return fmt.Sprintf("seed %d passed in %s: %+v, Ordered:%d", r.Seed, r.Took.Round(time.Second), r.Tally, r.Ordered)
 	}
 	lines := []string{fmt.Sprintf("seed %d FAILED; see %s", r.Seed, r.Dir)}
 	for _, v := range r.Violations {
@@ -81,10 +85,7 @@ func Run(ctx context.Context, l *lab.Lab, o Options, seeds ...uint64) []Result {
 		all.Go(func() {
 			r := &results[i]
 			if r.Err == nil {
-				r.Err = s.weather(ctx)
-			}
-			if r.Err = errors.Join(r.Err, restarted()); r.Err == nil {
-				r.Err = s.calm(ctx)
+				r.Err = s.play(ctx, restarted)
 			}
 			r.Took = time.Since(start)
 			s.conclude(ctx, r)
@@ -92,6 +93,19 @@ func Run(ctx context.Context, l *lab.Lab, o Options, seeds ...uint64) []Result {
 	}
 	all.Wait()
 	return results
+}
+
+// play takes a scenario that is set up through its storm, to its rest with policies and then without.
+func (s *scenario) play(ctx context.Context, restarted func() error) error {
+	part := s.accompany(ctx)
+	err := errors.Join(s.weather(ctx), restarted())
+	if err == nil {
+		err = s.calm(ctx)
+	}
+	if err = errors.Join(err, part()); err != nil {
+		return err
+	}
+	return s.unmanage(ctx)
 }
 
 // conclude judges the scenario, keeps what is needed to understand a failure, and removes the rest.
@@ -103,9 +117,8 @@ func (s *scenario) conclude(ctx context.Context, r *Result) {
 	defer cancel()
 	r.Dir, r.Journal = s.Dir, strings.Join(s.journal, "\n")+"\n"
 	errs := []error{r.Err, s.save("journal.txt", []byte(r.Journal))}
-	if s.recorder != nil {
-		events := s.recorder.Events()
-		errs = append(errs, s.judge(events, r), s.saveEvents(events))
+	if len(s.members) > 0 && s.members[len(s.members)-1].recorder != nil {
+		errs = append(errs, s.judge(r))
 	}
 	if s.unsupervise != nil {
 		s.unsupervise()
@@ -117,16 +130,27 @@ func (s *scenario) conclude(ctx context.Context, r *Result) {
 	r.Err = errors.Join(r.Err, s.Close(ctx))
 }
 
-func (s *scenario) judge(events []check.Event, r *Result) (err error) {
-	if r.Verdict, err = check.Judge(events, time.Now(), s.limits); err != nil {
-		return err
+// judge applies the rules to each cluster and to the fleet, and saves the recordings.
+func (s *scenario) judge(r *Result) error {
+	var (
+		errs       []error
+		recordings [][]check.Event
+	)
+	for _, m := range s.members {
+		events := m.recorder.Events()
+		verdict, judgeErr := check.Judge(events, time.Now(), s.limits)
+		unfinished, err := check.Unfinished(events, time.Now())
+		if r.Violations = slices.Concat(r.Violations, verdict.Violations, unfinished); m.Cluster == s.cluster {
+			r.Tally = verdict.Tally
+		}
+		errs, recordings = append(errs, judgeErr, err, s.saveEvents(m.Name, events)), append(recordings, events)
 	}
-	unfinished, err := check.Unfinished(events, time.Now())
-	r.Violations = append(r.Violations, unfinished...)
-	if r.Tally.Drains == 0 || r.Tally.Removals == 0 || r.Tally.Releases == 0 {
-		return errors.Join(err, fmt.Errorf("the checker saw too little to judge: %+v", r.Tally))
+	violations, ordered, err := check.JudgeFleet(time.Now(), recordings...)
+	r.Violations, r.Ordered = append(r.Violations, violations...), ordered
+	if r.Tally.Drains == 0 || r.Tally.Removals == 0 || r.Tally.Releases == 0 || s.wave != "" && ordered < len(twins) {
+		errs = append(errs, fmt.Errorf("the checker saw too little to judge: %+v, and %d rollouts in waves", r.Tally, ordered))
 	}
-	return err
+	return errors.Join(append(errs, err)...)
 }
 
 func (s *scenario) misbehaviour() (err error) {
@@ -144,12 +168,12 @@ func (s *scenario) misbehaviour() (err error) {
 	return err
 }
 
-func (s *scenario) saveEvents(events []check.Event) error {
+func (s *scenario) saveEvents(cluster string, events []check.Event) error {
 	lines, err := check.Encode(events, time.Now())
 	if err != nil {
 		return err
 	}
-	return s.save("events.jsonl", lines)
+	return s.save("events-"+cluster+".jsonl", lines)
 }
 
 func (s *scenario) save(name string, data []byte) error {

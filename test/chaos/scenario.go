@@ -9,7 +9,7 @@ import (
 
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -29,10 +29,11 @@ const (
 type scenario struct {
 	*lab.Scenario
 	plan
-	seed     uint64
-	clock    clock
-	cluster  *lab.Cluster
-	recorder *check.Recorder
+	seed  uint64
+	clock clock
+	// cluster suffers the faults. It is the first of the members.
+	cluster *lab.Cluster
+	members []member
 	// unsupervise is set once drydock runs.
 	unsupervise func()
 	// restartBegan and restartEnded enclose the real restart of the management API server, if there is one.
@@ -56,7 +57,8 @@ func Record(ctx context.Context, cluster *lab.Cluster) (*check.Recorder, error) 
 	}
 	resource, _ := meta.UnsafeGuessKindToResource(controlPlane.GroupVersionKind())
 	return check.Record(ctx, check.Source{
-		Management: cluster.Scenario.Config, Workload: cluster.Config, Namespace: cluster.Scenario.Namespace, ControlPlane: resource,
+		Management: cluster.Scenario.Config, Workload: cluster.Config, ControlPlane: resource,
+		Namespace: cluster.Scenario.Namespace, Name: cluster.Name, LampNamespace: cluster.Namespace,
 	})
 }
 
@@ -65,43 +67,36 @@ func (s *scenario) setUp(ctx context.Context, l *lab.Lab) (err error) {
 	if s.Scenario, err = l.NewScenario(ctx, fmt.Sprint("chaos-", s.seed)); err != nil {
 		return err
 	}
-	s.say("seed %d: %+v, kubeadm %t, stubborn %t, surge %t", s.seed, s.limits, s.kubeadm, s.stubborn, s.surge)
+	s.say("seed %d: %+v, kubeadm %t, stubborn %t, surge %t, checked %t, wave %q", s.seed, s.limits, s.kubeadm, s.stubborn, s.surge, s.checked, s.wave)
 	if _, err := s.StartDrydock(ctx, lab.DrydockOptions{Replicas: 2}); err != nil {
 		return err
 	}
 	s.unsupervise = supervise(ctx, s.Drydock.Replicas)
-	spec := lab.ClusterSpec{HealthCheckSeconds: 15, Groups: []lab.Group{
+	spec := lab.ClusterSpec{Name: "prod", Labels: s.wave.labels(), HealthCheckSeconds: 15, Groups: []lab.Group{
 		{Name: "a", Zone: "zone-a", Replicas: 2}, {Name: "b", Zone: "zone-b", Replicas: 2},
 	}}
 	if s.kubeadm {
 		spec.KubeadmReplicas = 3
 	}
-	if s.cluster, err = s.NewCluster(ctx, spec); err != nil {
+	if err := s.createClusters(ctx, spec); err != nil {
 		return err
 	}
-	if err := errors.Join(s.Client.Create(ctx, s.policy()), s.deploy(ctx)); err != nil {
+	for _, policy := range s.policies() {
+		err = errors.Join(err, s.Client.Create(ctx, policy))
+	}
+	if err := errors.Join(err, s.deploy(ctx)); err != nil {
 		return err
 	}
-	if s.recorder, err = Record(ctx, s.cluster); err != nil {
-		return err
+	for i, m := range s.members {
+		if s.members[i].recorder, err = Record(ctx, m.Cluster); err != nil {
+			return err
+		}
 	}
 	// Later on, the node might be cordoned already.
 	if err := mark(check.Cordon, int(s.seed)).do(ctx, s); err != nil {
 		return err
 	}
 	return s.awaitRest(ctx)
-}
-
-func (s *scenario) policy() *v1alpha1.MaintenancePolicy {
-	policy := &v1alpha1.MaintenancePolicy{ObjectMeta: s.Meta("chaos")}
-	policy.Spec.Budgets = []v1alpha1.Budget{{
-		MaxDraining: new(intstr.FromInt(s.limits.MaxDraining)), MaxUnavailable: new(intstr.FromInt(s.limits.MaxUnavailable)),
-	}}
-	policy.Spec.Drain.LoadBalancerDelay = "1s"
-	if s.surge {
-		policy.Spec.Drain.SingleReplicas = v1alpha1.SingleReplicasSurge
-	}
-	return policy
 }
 
 func (s *scenario) deploy(ctx context.Context) error {
@@ -151,59 +146,74 @@ func (s *scenario) take(ctx context.Context, what string, do action) error {
 	return err
 }
 
-// calm ends all that makes drydock wait, and lets the cluster come to rest: first managed, then no longer.
+// calm ends all that makes drydock wait for a person, and lets the clusters come to rest.
 func (s *scenario) calm(ctx context.Context) error {
-	if err := s.take(ctx, "the faults have stopped: end every maintenance, and the stubborn pod's budget", func(ctx context.Context, s *scenario) error {
+	if err := s.take(ctx, "the faults have stopped: end every maintenance that will not end by itself, and the stubborn pod's budget", func(ctx context.Context, s *scenario) error {
 		maintenances := &v1alpha1.NodeMaintenanceList{}
 		err := s.Client.List(ctx, maintenances, client.InNamespace(s.Namespace))
 		for _, m := range maintenances.Items {
-			err = errors.Join(err, endMaintenance(m.Name, v1alpha1.StageComplete)(ctx, s))
+			if !m.IsActive() || !m.Spec.IsUnattended() {
+				err = errors.Join(err, endMaintenance(m.Name, v1alpha1.StageComplete)(ctx, s))
+			}
 		}
 		return errors.Join(err, client.IgnoreNotFound(s.cluster.Client.Delete(ctx, &policyv1.PodDisruptionBudget{ObjectMeta: s.cluster.Meta(stubborn)})))
 	}); err != nil {
 		return err
 	}
-	if err := s.awaitRest(ctx); err != nil {
-		return err
-	}
-	s.say("at rest: delete the policy")
-	if err := s.Client.Delete(ctx, s.policy()); err != nil {
+	return s.awaitRest(ctx)
+}
+
+// unmanage lets the clusters come to rest with no policy.
+func (s *scenario) unmanage(ctx context.Context) error {
+	s.say("at rest: delete the policies")
+	if err := s.Client.DeleteAllOf(ctx, &v1alpha1.MaintenancePolicy{}, client.InNamespace(s.Namespace)); err != nil {
 		return err
 	}
 	return s.awaitRest(ctx)
 }
 
-// awaitRest waits until the checker has seen the policy as it is now, and finds nothing unfinished.
+// awaitRest waits until the checker has seen the policies as they are now, and finds nothing unfinished.
 func (s *scenario) awaitRest(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, restTimeout)
 	defer cancel()
-	return lab.Until(ctx, "the cluster to come to rest", func(ctx context.Context) error {
-		if err := s.cluster.Settled(ctx); err != nil {
-			sleep(ctx, time.Second)
+	return lab.Until(ctx, "the clusters to come to rest", func(ctx context.Context) error {
+		for _, m := range s.members {
+			if err := m.Settled(ctx); err != nil {
+				sleep(ctx, time.Second)
+				return fmt.Errorf("cluster %s: %w", m.Name, err)
+			}
+		}
+		policies := &v1alpha1.MaintenancePolicyList{}
+		if err := s.Client.List(ctx, policies, client.InNamespace(s.Namespace)); err != nil {
 			return err
 		}
-		policy := s.policy()
-		err := s.Client.Get(ctx, client.ObjectKeyFromObject(policy), policy)
-		if client.IgnoreNotFound(err) != nil {
-			return err
+		for _, m := range s.members {
+			events := m.recorder.Events()
+			if policiesIn(events) != len(policies.Items) {
+				return errors.New("the checker is behind")
+			}
+			unfinished, err := check.Unfinished(events, time.Now())
+			if len(unfinished) > 0 {
+				return errors.New(unfinished[0].What)
+			}
+			if err != nil {
+				return err
+			}
 		}
-		events := s.recorder.Events()
-		if sawPolicy(events) != (err == nil) {
-			return errors.New("the checker is behind")
-		}
-		unfinished, err := check.Unfinished(events, time.Now())
-		if len(unfinished) > 0 {
-			return errors.New(unfinished[0].What)
-		}
-		return err
+		return nil
 	})
 }
 
-func sawPolicy(events []check.Event) (exists bool) {
+func policiesIn(events []check.Event) int {
+	names := sets.New[string]()
 	for _, e := range events {
-		if e.Object.GetKind() == "MaintenancePolicy" {
-			exists = !e.Gone
+		switch {
+		case e.Object.GetKind() != "MaintenancePolicy":
+		case e.Gone:
+			names.Delete(e.Object.GetName())
+		default:
+			names.Insert(e.Object.GetName())
 		}
 	}
-	return exists
+	return names.Len()
 }

@@ -20,12 +20,17 @@ var (
 		"spec.nodeNames", "spec.replicas", "spec.requests", "spec.selector", "spec.source", "spec.stage", "spec.template.spec.infrastructureRef",
 		"spec.template.spec.version", "spec.topology.version", "spec.unschedulable", "spec.version", "spec.volumeName", "spec.volumes",
 		"status.attached", "status.blockers", "status.desiredHealthy", "status.nodeRef", "status.waitingFor",
+		// Checks, waves and endings.
+		"data." + check.LampKey, "metadata.creationTimestamp", "spec.checks", "spec.clusterSelector", "spec.doneWhen", "spec.maxUnavailable",
+		"spec.replacement", "spec.rollout", "spec.schedule", "spec.soak", "status.checks", "status.endedAt", "status.nodeInfo.bootID",
+		"status.observedBy", "status.phase", "status.version",
 	}
 	// judgedConditions are the types that it reads, by kind.
 	judgedConditions = map[string][]string{
 		"Node":            {"Ready", "MaintenanceInProgress", "DrainInProgress"},
+		"Cluster":         {"Available"},
 		"Pod":             {"Ready", "DisruptionTarget"},
-		"Machine":         {"HealthCheckSucceeded", "OwnerRemediated", "drydock.dev/Drained", "drydock.dev/RolloutHeld"},
+		"Machine":         {"Available", "HealthCheckSucceeded", "OwnerRemediated", "drydock.dev/Drained", "drydock.dev/RolloutHeld"},
 		"NodeDrain":       {"Drained", "Blocked"},
 		"NodeMaintenance": {"Drained", "Blocked"},
 	}

@@ -51,12 +51,25 @@ func (s *scenario) maintain(ctx context.Context, name string, spec v1alpha1.Node
 	return client.IgnoreAlreadyExists(s.Client.Create(ctx, &v1alpha1.NodeMaintenance{ObjectMeta: s.Meta(name), Spec: spec}))
 }
 
-func maintainGroup(name, group string, maxDraining int) action {
+func maintainGroup(name, group string, maxDraining int, e ending, storm time.Duration) action {
 	return func(ctx context.Context, s *scenario) error {
-		return s.maintain(ctx, name, v1alpha1.NodeMaintenanceSpec{
+		spec := v1alpha1.NodeMaintenanceSpec{
 			Stage: v1alpha1.StageDrain, MaxDraining: new(intstr.FromInt(maxDraining)),
 			NodeSelector: v1alpha1.NewLabelSelector(metav1.LabelSelector{MatchLabels: map[string]string{lab.GroupLabel: group}}),
-		})
+		}
+		switch e {
+		case rebooted:
+			spec.DoneWhen = v1alpha1.DoneWhenRebooted
+		case replacedFirst, replacedAfter:
+			// The selector matches the replacements too, which must not be replaced in turn.
+			spec.DoneWhen, spec.NewNodes = v1alpha1.DoneWhenReplaced, v1alpha1.NewNodesInclude
+			if e == replacedAfter {
+				spec.Replacement = v1alpha1.ReplaceAfter
+			}
+		case scheduled:
+			spec.Schedule.From, spec.Schedule.Until = new(metav1.NewTime(time.Now().Add(storm/10))), new(metav1.NewTime(time.Now().Add(storm)))
+		}
+		return s.maintain(ctx, name, spec)
 	}
 }
 

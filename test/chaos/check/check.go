@@ -1,4 +1,4 @@
-// Package check records what both API servers say of one cluster, and judges that by drydock's seven
+// Package check records what both API servers say of one cluster, and judges that by drydock's
 // promises. The judgement is a pure function of the recording. It shares no code with drydock, not even
 // the API's types, so that a mistake there is not repeated here.
 package check
@@ -29,6 +29,9 @@ const (
 	Leftovers    Rule = "5: everything finishes, and only drydock's own marks are undone"
 	Destruction  Rule = "6: nothing is destroyed on a leftover or a look-alike"
 	Waits        Rule = "7: a wait is for something that can happen"
+	Steps        Rule = "8: no step begins on a result older than the end of the step before"
+	Waves        Rule = "9: a later wave waits for the earlier one, and maxClusters holds"
+	Endings      Rule = "10: a maintenance ends as it was asked to"
 )
 
 // Limits are what the cluster was promised.
@@ -62,6 +65,10 @@ type Tally struct {
 	Upgrades int
 	// LongWaits have outlasted Limits.Patience.
 	LongWaits int
+	// Steps have followed another. Before FailedSteps of them, a check failed for a while.
+	Steps, FailedSteps int
+	// HandedBack, Rebooted and Replaced count the nodes whose maintenance ended in that way.
+	HandedBack, Rebooted, Replaced int
 }
 
 // Verdict is the outcome of Judge.
@@ -92,6 +99,8 @@ func Judge(events []Event, end time.Time, limits Limits) (Verdict, error) {
 	j.machinesUnderMaintenance()
 	j.drainedNodes()
 	j.futileWaits()
+	j.steps()
+	j.endings()
 	slices.SortStableFunc(j.Violations, func(a, b Violation) int { return a.At.Compare(b.At) })
 	return j.Verdict, nil
 }

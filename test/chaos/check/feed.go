@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
 // feed is the store of one resource's reflector.
@@ -100,8 +102,20 @@ func (f *feed) record(e Event) {
 	} else {
 		f.known[e.Object.GetUID()] = e.Object
 	}
+	if cluster := clusterOf(e.Object); !f.workload && cluster != "" && cluster != f.recorder.cluster {
+		return
+	}
 	f.recorder.mu.Lock()
 	defer f.recorder.mu.Unlock()
 	e.At, e.Workload = time.Now(), f.workload
 	f.recorder.events = append(f.recorder.events, e)
+}
+
+// clusterOf returns the name of the Cluster that an object of the management cluster belongs to, or "".
+func clusterOf(object *unstructured.Unstructured) string {
+	if kind := object.GetKind(); kind == "Cluster" || kind == "ClusterMaintenance" {
+		return object.GetName()
+	}
+	name, _, _ := unstructured.NestedString(object.Object, "spec", "clusterName")
+	return cmp.Or(name, object.GetLabels()[clusterv1.ClusterNameLabel])
 }

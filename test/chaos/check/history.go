@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -70,6 +71,8 @@ func (w *world) store(e Event) error {
 		return put(&w.claims, e.Object.GetNamespace()+"/"+name, e)
 	case "VolumeAttachment":
 		return put(&w.attachments, name, e)
+	case "ConfigMap":
+		return put(&w.configMaps, name, e)
 	case "Cluster":
 		return put(&w.clusters, name, e)
 	case "MachineDeployment":
@@ -132,4 +135,26 @@ func (h history) ever(is func(*world) bool) bool { return slices.ContainsFunc(h,
 
 func (h history) always(is func(*world) bool) bool {
 	return !h.ever(func(w *world) bool { return !is(w) })
+}
+
+// between returns the worlds of a time, for a comparison with another cluster's history.
+func (h history) between(from, to time.Time) history {
+	after := func(t time.Time) int { return sort.Search(len(h), func(i int) bool { return h[i].at.After(t) }) }
+	return h[max(after(from)-1, 0):max(after(to), 1)]
+}
+
+// grants returns the NodeDrains whose drain begins in the i-th world. One that is only being put back after
+// its deletion by hand is not among them.
+func (h history) grants(i int) (granted []*nodeDrain) {
+	before, w := h[i-1], h[i]
+	for name, d := range w.drains {
+		if d.Spec.Action != drain || before.granted(d.Spec.NodeName, drain) || w.nodes[d.Spec.NodeName] == nil {
+			continue
+		}
+		had := func(r request) bool { return before.lastDrains[name].drainsFor(r.Kind, r.Name) }
+		if !slices.ContainsFunc(d.drainers(), had) {
+			granted = append(granted, d)
+		}
+	}
+	return granted
 }

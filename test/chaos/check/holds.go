@@ -40,19 +40,24 @@ func (j *judge) release(i int, m *clusterv1.Machine) {
 		j.Tally.Unhooked++
 		return
 	}
-	now, around := j.history[i], j.history.around(i)
-	mayGo := func(w *world) bool {
-		seen := w.machines[m.Name]
-		return seen != nil && (w.unhealthy(m.Name) || w.overridden(seen)) || w.keepsFromRepair(m)
-	}
-	switch {
-	case !j.history.span(i, Reaction, 0).always((*world).held), !now.outdated(m),
-		metav1.HasAnnotation(m.ObjectMeta, clusterv1.DeleteMachineAnnotation), around.ever(mayGo):
+	switch now := j.history[i]; {
+	case !j.history.span(i, Reaction, 0).always((*world).held), !j.history.rollsOut(i, m):
 	case now.hasOldSibling(m, failed):
 		j.report(Destruction, now.at, "the healthy Machine %s was let go while the cluster was held, for a failed one that nobody will repair", m.Name)
 	default:
 		j.report(Holds, now.at, "the healthy, outdated Machine %s was let go while the cluster was held", m.Name)
 	}
+}
+
+// rollsOut reports whether a Machine that leaves in the i-th world does so for a rollout, which can be held, and
+// not for a repair, a scale-down, a maintenance or on an override.
+func (h history) rollsOut(i int, m *clusterv1.Machine) bool {
+	mayGo := func(w *world) bool {
+		seen := w.machines[m.Name]
+		return seen != nil && (w.unhealthy(m.Name) || w.overridden(seen)) || w.keepsFromRepair(m) || w.drainedToReplace(m)
+	}
+	return h[i].outdated(m) && !metav1.HasAnnotation(m.ObjectMeta, clusterv1.DeleteMachineAnnotation) &&
+		replacementOf(m) == nil && !h.around(i).ever(mayGo) && !h.unhooked(m)
 }
 
 // keepsFromRepair reports whether the repair of a sibling of an old MachineSet waits for the Machine to go.

@@ -24,6 +24,8 @@ type turnKey struct{ maintenance, node string }
 type turn struct {
 	since      time.Time
 	handedBack bool
+	// boot is the node's boot id when it was first called Drained, or nil before that.
+	boot *string
 }
 
 func (w *world) rememberTurns() {
@@ -44,6 +46,9 @@ func (w *world) rememberTurns() {
 				t.since = w.at
 			}
 			t.handedBack = t.handedBack || d.lists(doneAnnotation, r.Name)
+			if node := w.nodes[key.node]; t.boot == nil && node != nil && d.drained() {
+				t.boot = &node.Status.NodeInfo.BootID
+			}
 			turns[key] = t
 		}
 	}
@@ -76,9 +81,10 @@ func (w *world) outFor(key turnKey) bool {
 	if !begun || t.handedBack {
 		return false
 	}
-	gaveUp := w.maintenances[key.maintenance].Spec.Drain.OnTimeout == "GiveUp" && w.nodes[key.node] != nil &&
-		!w.drainOf(key.node).drainsFor(byMaintenance, key.maintenance)
-	return !gaveUp
+	// Whether an unattended one was right to give the node back, or to have its Machine deleted, is for rule 10.
+	m, taken := w.maintenances[key.maintenance], w.drainOf(key.node).takenBy(key.maintenance)
+	gaveUp := m.Spec.Drain.OnTimeout == "GiveUp" && w.nodes[key.node] != nil && !w.drainOf(key.node).drainsFor(byMaintenance, key.maintenance)
+	return !gaveUp && !m.replaces() && (taken || !m.unattended())
 }
 
 // outThroughout returns who has a node out in all of a history, or "".

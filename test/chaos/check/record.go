@@ -35,13 +35,18 @@ type Event struct {
 // Source is where a cluster is found.
 type Source struct {
 	Management, Workload *rest.Config
-	// Namespace, in the management cluster, has this cluster and no other.
-	Namespace    string
-	ControlPlane schema.GroupVersionResource
+	// Namespace and Name are the Cluster's.
+	Namespace, Name string
+	// LampNamespace is that of its Lamp, in the workload cluster.
+	LampNamespace string
+	ControlPlane  schema.GroupVersionResource
 }
 
 // Recorder collects Events.
 type Recorder struct {
+	// cluster is the one whose events are kept.
+	cluster string
+
 	mu     sync.Mutex
 	events []Event
 }
@@ -57,7 +62,7 @@ func Record(ctx context.Context, source Source) (*Recorder, error) {
 		return nil, err
 	}
 	capi, drydock := clusterv1.GroupVersion, schema.GroupVersion{Group: "drydock.dev", Version: "v1alpha1"}
-	r := &Recorder{}
+	r := &Recorder{cluster: source.Name}
 	var feeds []*feed
 	for _, resource := range []schema.GroupVersionResource{
 		source.ControlPlane, capi.WithResource("clusters"), capi.WithResource("machinedeployments"),
@@ -73,6 +78,8 @@ func Record(ctx context.Context, source Source) (*Recorder, error) {
 	} {
 		feeds = append(feeds, r.follow(ctx, workload.Resource(resource), true))
 	}
+	configMaps := workload.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"})
+	feeds = append(feeds, r.follow(ctx, configMaps.Namespace(source.LampNamespace), true))
 	timeout := time.After(time.Minute)
 	for _, f := range feeds {
 		select {

@@ -29,18 +29,21 @@ type script struct {
 
 // newScript begins with a managed cluster at rest: the workers a, b and c with a pod of web each, which needs
 // two, and the control-plane nodes x and y. Each Machine is named like its node.
-func newScript() *script {
+func newScript() *script { return newCluster("prod") }
+
+func newCluster(cluster string) *script {
 	s := &script{now: time.Unix(1e9, 0), objects: map[string]*unstructured.Unstructured{}}
 	s.set("MaintenancePolicy/rules", `{}`)
-	s.set("Cluster/prod", `{"metadata": {"annotations": {"drydock.dev/managed": ""}}, "spec": {"controlPlaneRef": {"name": "cp"}, "topology": {"version": "v1"}}}`)
-	s.set("ClusterMaintenance/prod", `{"status": {"conditions": [{"type": "Observed", "status": "True"}, {"type": "RolloutHeld", "status": "False"}]}}`)
+	s.set("Cluster/"+cluster, `{"metadata": {"annotations": {"drydock.dev/managed": ""}}, "spec": {"controlPlaneRef": {"name": "cp"}, "topology": {"version": "v1"}}}`)
+	s.set("ClusterMaintenance/"+cluster, `{"status": {"observedBy": "one", "conditions": [{"type": "Observed", "status": "True"}, {"type": "RolloutHeld", "status": "False"}]}}`)
 	s.set("SomeControlPlane/cp", `{"spec": {"version": "v1"}}`)
 	s.set("MachineDeployment/workers", `{"spec": {"replicas": 3, "template": {"spec": {"version": "v1"}}}}`)
-	s.set("MachineSet/old", `{"spec": {"template": {"spec": {"version": "v1"}}}}`)
+	s.set("MachineSet/old", `{"metadata": {"labels": {"cluster.x-k8s.io/deployment-name": "workers"}}, "spec": {"template": {"spec": {"version": "v1"}}}}`)
 	s.set("PodDisruptionBudget/web", `{"spec": {"selector": {"matchLabels": {"app": "web"}}}, "status": {"desiredHealthy": 2}}`)
 	for _, name := range []string{"a", "b", "c", "x", "y"} {
 		s.condition("Node/"+name, "Ready", "True")
 		s.set("Machine/"+name, `{"metadata": {"annotations": {%q: "drydock", %q: "drydock"}}, "status": {"nodeRef": {"name": %q}}}`, preDrain, preTerminate, name)
+		s.condition("Machine/"+name, "Available", "True")
 		if name >= "x" {
 			s.set("Node/"+name, `{"metadata": {"labels": {"node-role.kubernetes.io/control-plane": ""}}}`)
 			continue
@@ -88,7 +91,7 @@ func (s *script) remove(ref string) *script {
 func (s *script) record(object *unstructured.Unstructured, gone bool) *script {
 	kind := object.GetKind()
 	s.events = append(s.events, check.Event{
-		At: s.now, Workload: kind == "Node" || strings.HasPrefix(kind, "Pod") || strings.Contains(kind, "Volume"), Revision: uint64(len(s.events)), Gone: gone, Object: object,
+		At: s.now, Workload: kind == "Node" || kind == "ConfigMap" || strings.HasPrefix(kind, "Pod") || strings.Contains(kind, "Volume"), Revision: uint64(len(s.events)), Gone: gone, Object: object,
 	})
 	return s.wait(time.Millisecond)
 }
@@ -166,4 +169,30 @@ func (s *script) finish() *script {
 // land puts a new pod of web on node a, and names it like the node.
 func (s *script) land() *script {
 	return s.set("Pod/a", `{"metadata": {"labels": {"app": "web"}}, "spec": {"nodeName": "a"}}`).condition("Pod/a", "Ready", "True")
+}
+
+// checked gives the cluster a check on its lamp, which is lit, and a soak.
+func (s *script) checked(soak string) *script {
+	return s.lamp(true).set("MaintenancePolicy/rules", `{"spec": {"soak": %q, "checks": [{"objects": {"name": %q, "expression": %q}}]}}`,
+		soak, check.Lamp, check.LampExpression).wait(time.Hour)
+}
+
+func (s *script) lamp(lit bool) *script {
+	return s.set("ConfigMap/"+check.Lamp, `{"data": {%q: "%t"}}`, check.LampKey, lit)
+}
+
+// show has a ClusterMaintenance show a result.
+func (s *script) show(cluster, result string) *script {
+	return s.set("ClusterMaintenance/"+cluster, `{"status": {"checks": [{"result": %q}]}}`, result)
+}
+
+// join adds a worker to a MachineSet. It has a Node, and is not Available yet.
+func (s *script) join(name, set string) *script {
+	return s.condition("Node/"+name, "Ready", "True").set("Machine/"+name, `{"metadata": {"creationTimestamp": %q, "annotations": {%q: "drydock", %q: "drydock"},
+		"labels": {"cluster.x-k8s.io/deployment-name": "workers", "cluster.x-k8s.io/set-name": %q}}, "status": {"nodeRef": {"name": %q}}}`,
+		s.now.Format(time.RFC3339), preDrain, preTerminate, set, name)
+}
+
+func (s *script) available(machine string) *script {
+	return s.condition("Machine/"+machine, "Available", "True")
 }

@@ -49,7 +49,8 @@ func (r *ending) work() {
 		r.report(Leftovers, r.at, "NodeDrain %s is still there", name)
 	}
 	for name, m := range r.maintenances {
-		r.unless(!m.active() && len(m.Finalizers) == 0, "NodeMaintenance %s has not been wound up", name)
+		// One that has ended by itself keeps its finalizer, with the record of what it has done.
+		r.unless(m.endedByItself() && m.DeletionTimestamp == nil && m.Spec.Stage == drain || !m.active() && len(m.Finalizers) == 0, "NodeMaintenance %s has not been wound up", name)
 	}
 	for name, m := range r.machines {
 		r.unless(m.DeletionTimestamp == nil && !r.outdated(m), "Machine %s has not gone", name)

@@ -28,6 +28,9 @@ func (j *judge) futileWaits() {
 		for _, d := range w.drains {
 			w.futileGrants(current, d)
 			w.futileBlockers(current, d)
+			if reason := d.Status.WaitingFor.Reason; w.provenInSpiteOf(reason) {
+				current.add(w.at, "node %s waits for the end of a hold (%s) that is over", d.Spec.NodeName, reason)
+			}
 			if j.waitsForNobody(w, d) {
 				current.add(w.at, "node %s waits for its turn (%s), and no node will make room", d.Spec.NodeName, d.Status.WaitingFor.Reason)
 			}
@@ -88,10 +91,55 @@ func (w *world) futileHooks(f futile, m *clusterv1.Machine) {
 	}
 	othersAtWork := slices.ContainsFunc(slices.Collect(maps.Keys(w.nodes)), w.outForOthers)
 	switch cause := heldFor(m); {
-	case cause == "Maintenance" && !w.maintained() && !othersAtWork, cause == "Freeze" && !w.frozen(), cause == "Manual" && !w.held():
+	case cause == "Maintenance" && !w.mayBeMaintained() && !othersAtWork, cause == "Freeze" && !w.frozen(), cause == "Manual" && !w.held(),
+		w.provenInSpiteOf(cause):
 		f.add(w.at, "Machine %s waits for the end of a hold (%s) that is over", m.Name, cause)
 	case cause == "" && w.nodes[m.Status.NodeRef.Name] == nil:
 		f.add(w.at, "Machine %s waits for a drain, and has no Node", m.Name)
+	case replacementOf(m) != nil && !w.leaving(m):
+		w.futileReplacement(f, m)
+	}
+}
+
+// provenInSpiteOf reports whether a reason names a check, a soak or a step that is not there.
+func (w *world) provenInSpiteOf(reason string) bool {
+	switch reason {
+	case "CheckFailed", "CheckUnknown", "Checking":
+		return w.knowsChecks() && w.passes()
+	case "Soaking":
+		return w.soak() == 0
+	case "StepRunning":
+		return w.nothingMoves()
+	default:
+		return false
+	}
+}
+
+// nothingMoves reports whether no node is being drained, and no Machine is on its way.
+func (w *world) nothingMoves() bool {
+	for _, d := range w.drains {
+		if d.Spec.Action == drain && !d.drained() {
+			return false
+		}
+	}
+	for _, m := range w.machines {
+		if w.leaving(m) || m.DeletionTimestamp == nil && !available(m) {
+			return false
+		}
+	}
+	return w.missing() == 0 && !w.lacksControlPlaneNode() && !w.controlPlaneUpgrading()
+}
+
+// futileReplacement finds a Machine that drydock has deleted, and that nothing will release.
+func (w *world) futileReplacement(f futile, m *clusterv1.Machine) {
+	c := meta.FindStatusCondition(m.Status.Conditions, domain+"Drained")
+	coming := slices.ContainsFunc(w.siblings(m), func(other *clusterv1.Machine) bool { return other.DeletionTimestamp == nil && !available(other) })
+	switch name := replacementOf(m).Maintenance; {
+	case c == nil:
+	case c.Reason == "WaitingForReplacement" && !coming:
+		f.add(w.at, "Machine %s waits for its replacement, and none is on its way", m.Name)
+	case c.Reason == "Held" && heldFor(m) == "" && !w.maintenances[name].active():
+		f.add(w.at, "Machine %s waits for NodeMaintenance %s, which has ended", m.Name, name)
 	}
 }
 
@@ -128,8 +176,9 @@ func (j *judge) waitsForNobody(w *world, d *nodeDrain) bool {
 }
 
 // keepsSlotsFrom reports whether a node may be keeping the free slots of one budget while it waits for another.
+// One that a check or a step holds has not asked the budgets.
 func (d *nodeDrain) keepsSlotsFrom(reason string) bool {
-	return d != nil && d.Status.WaitingFor.Reason != "" && d.Status.WaitingFor.Reason != reason
+	return d != nil && !slices.Contains([]string{"", reason, "CheckFailed", "CheckUnknown", "Soaking", "StepRunning"}, d.Status.WaitingFor.Reason)
 }
 
 // unavailable reports whether someone or something has a node out, and can bring it back or replace it. A

@@ -11,6 +11,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
@@ -23,6 +24,7 @@ type world struct {
 	podBudgets  map[string]*policyv1.PodDisruptionBudget
 	claims      map[string]*corev1.PersistentVolumeClaim
 	attachments map[string]*storagev1.VolumeAttachment
+	configMaps  map[string]*corev1.ConfigMap
 
 	clusters      map[string]*clusterv1.Cluster
 	controlPlanes map[string]*controlPlane
@@ -31,7 +33,7 @@ type world struct {
 	machines      map[string]*clusterv1.Machine
 
 	policies     map[string]*policy
-	reports      map[string]*object
+	reports      map[string]*report
 	maintenances map[string]*maintenance
 	// lastDrains keeps the NodeDrains that are gone, too.
 	drains, lastDrains map[string]*nodeDrain
@@ -137,7 +139,10 @@ func awaitsRepair(m *clusterv1.Machine) bool {
 
 // outdated reports whether a worker's MachineDeployment has moved on to another version or template.
 func (w *world) outdated(m *clusterv1.Machine) bool {
-	set, deployment := w.sets[m.Labels[clusterv1.MachineSetNameLabel]], w.deployments[m.Labels[clusterv1.MachineDeploymentNameLabel]]
+	return superseded(w.sets[m.Labels[clusterv1.MachineSetNameLabel]], w.deployments[m.Labels[clusterv1.MachineDeploymentNameLabel]])
+}
+
+func superseded(set *clusterv1.MachineSet, deployment *clusterv1.MachineDeployment) bool {
 	if set == nil || deployment == nil {
 		return false
 	}
@@ -157,18 +162,53 @@ func (w *world) held() bool {
 	return manual || w.maintained() || w.frozen()
 }
 
+// maintained reports whether a maintenance must be holding rollouts. An unattended one holds nothing before its
+// start and after its end, and one that replaces nodes steps aside between two of them.
 func (w *world) maintained() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(w.maintenances)), (*maintenance).active)
+	for name, m := range w.maintenances {
+		if m.active() && !m.unattended() {
+			return true
+		}
+		for _, d := range w.drains {
+			if m.active() && (d.takenBy(name) || d.wantedBy(name) && !m.replaces() && !m.over(w.at)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// mayBeMaintained reports whether a maintenance has begun, and not ended.
+func (w *world) mayBeMaintained() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(w.maintenances)), func(m *maintenance) bool { return m.active() && m.Status.Phase != "Scheduled" })
+}
+
+// cluster returns the one Cluster of a recording, or nil.
+func (w *world) cluster() *clusterv1.Cluster {
+	for _, c := range w.clusters {
+		return c
+	}
+	return nil
+}
+
+func (w *world) selectedBy(selector *metav1.LabelSelector) bool {
+	s, err := metav1.LabelSelectorAsSelector(selector)
+	return err == nil && w.cluster() != nil && s.Matches(labels.Set(w.cluster().Labels))
+}
+
+// enforced returns the policies that hold the cluster.
+func (w *world) enforced() (all []*policy) {
+	for _, p := range w.policies {
+		if p.Spec.Mode != "Observe" && w.selectedBy(&p.Spec.ClusterSelector) {
+			all = append(all, p)
+		}
+	}
+	return all
 }
 
 func (w *world) frozen() bool {
 	now := func(f freeze) bool { return !w.at.Before(f.From.Time) && w.at.Before(f.Until.Time) }
-	for _, p := range w.policies {
-		if p.Spec.Mode != "Observe" && slices.ContainsFunc(p.Spec.Freezes, now) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(w.enforced(), func(p *policy) bool { return slices.ContainsFunc(p.Spec.Freezes, now) })
 }
 
 func (w *world) overridden(o metav1.Object) bool {
@@ -187,6 +227,15 @@ func (w *world) outForOthers(node string) bool {
 func (w *world) upgradePending(c *clusterv1.Cluster) bool {
 	cp := w.controlPlanes[c.Spec.ControlPlaneRef.Name]
 	return cp != nil && c.Spec.Topology.IsDefined() && cp.Spec.Version != c.Spec.Topology.Version
+}
+
+func (w *world) controlPlaneUpgrading() bool {
+	for _, cp := range w.controlPlanes {
+		if cp.Status.Version != "" && cp.Status.Version != cp.Spec.Version {
+			return true
+		}
+	}
+	return false
 }
 
 // unhooked reports whether a Machine was deleted without ever having drydock's hook, which then has no say.
