@@ -14,7 +14,7 @@ func TestClientCountsWhatGoesWrong(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
 		c := start(t.Context(), "db", time.Second, func(ctx context.Context, number int) error {
-			return persist(ctx, func(context.Context) error {
+			return persist(ctx, etcdPatience, func(context.Context) error {
 				// Write 0 is never taken, and write 1 only after a while.
 				if number == 0 || number == 1 && time.Since(began) < 5*time.Second {
 					return errors.New("no leader")
