@@ -106,7 +106,8 @@ func lacksMachines(g *inventory.Group, nodes nodeSet, since time.Time) bool {
 	have := 0
 	for _, m := range g.Machines {
 		n := nodes.of(m)
-		leaving := m.Deleting() && (m.Detached || n == nil || n.previous().Action == v1alpha1.ActionDrain)
+		leaving := m.Deleting() && (m.Detached || n == nil || n.previous().Action == v1alpha1.ActionDrain) ||
+			replacingRequest(n) != nil && n.previous().Action == v1alpha1.ActionDrain
 		coming := !m.Deleting() && !m.Outdated && !m.Available() && (n == nil || !m.CreationTimestamp.Time.Before(since.Truncate(time.Second)))
 		if !leaving && !coming {
 			have++

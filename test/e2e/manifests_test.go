@@ -79,6 +79,10 @@ func manifestApply(ctx context.Context, scenario *lab.Scenario, text string) err
 	}
 	var errs []error
 	for _, o := range manifestCandidates(document) {
+		// The lab has no CRDs of Flux and Argo CD.
+		if group := o.GroupVersionKind().Group; group == "kustomize.toolkit.fluxcd.io" || group == "argoproj.io" {
+			return nil
+		}
 		o.SetNamespace(scenario.Namespace)
 		err := scenario.Client.Create(ctx, o, client.DryRunAll, client.FieldValidation("Strict"))
 		// An object is found to exist, as another spec's, only after it has been found valid.

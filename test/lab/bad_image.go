@@ -44,7 +44,10 @@ func (c *Cluster) RevertTemplate(ctx context.Context, group string) error {
 	if !c.spec.NoClusterClass {
 		return c.Update(ctx, func(cluster *clusterv1.Cluster) {
 			eachInTopology(cluster, []string{group}, func(_ **int32, overrides *[]clusterv1.ClusterVariable) {
-				*overrides = slices.DeleteFunc(*overrides, func(v clusterv1.ClusterVariable) bool { return v.Name == imageVariable })
+				// Cluster API refuses an empty list.
+				if *overrides = slices.DeleteFunc(*overrides, func(v clusterv1.ClusterVariable) bool { return v.Name == imageVariable }); len(*overrides) == 0 {
+					*overrides = nil
+				}
 			})
 		})
 	}
