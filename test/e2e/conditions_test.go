@@ -48,16 +48,15 @@ var _ = Describe("Cluster API's objects", Ordered, Label("conditions"), func() {
 		Eventually(ctx, cluster.Get).Should(showMaintenance(part, counts(2, 3)...))
 	}
 	haveGroups := func(planned, underMaintenance, drained int32) types.GomegaMatcher {
-		group := func(kind, name string, replicas int32, protection v1alpha1.Protection) v1alpha1.Group {
-			return v1alpha1.Group{
-				Kind: kind, Name: name, Replicas: replicas, Protection: protection,
-				Planned: planned, UnderMaintenance: underMaintenance, Drained: drained,
-			}
+		group := func(kind, name string, replicas int32, protection v1alpha1.Protection, message types.GomegaMatcher) types.GomegaMatcher {
+			return And(HaveField("Kind", kind), HaveField("Name", name), HaveField("Replicas", replicas),
+				HaveField("Protection", protection), HaveField("Message", message), HaveField("Waiting", BeZero()),
+				HaveField("Planned", planned), HaveField("UnderMaintenance", underMaintenance), HaveField("Drained", drained))
 		}
 		return HaveField("Status.Groups", ContainElements(
-			group("MachineDeployment", deployment.Name, 2, v1alpha1.ProtectionFull),
-			group("MachineSet", set.Name, 2, v1alpha1.ProtectionFull),
-			group("MachinePool", pool.Name, 1, v1alpha1.ProtectionUpgradeOnly)))
+			group("MachineDeployment", deployment.Name, 2, v1alpha1.ProtectionFull, BeEmpty()),
+			group("MachineSet", set.Name, 2, v1alpha1.ProtectionFull, BeEmpty()),
+			group("MachinePool", pool.Name, 1, v1alpha1.ProtectionUpgradeOnly, ContainSubstring("without asking"))))
 	}
 	beOperational := func(reason string, message ...string) types.GomegaMatcher {
 		status := metav1.ConditionFalse
