@@ -136,7 +136,9 @@ var _ = Describe("The chaos run's checker judges", Label("chaos", "fixtures"), f
 		Eventually(ctx, c.drainOf(c.nodes[0])).Should(blockedBy(v1alpha1.BlockerBudgetNeverAllows))
 		c.annotate(ctx, "nodedrain", v1alpha1.NodeDrainName(c.Name, c.nodes[0]), v1alpha1.ForcePodsAnnotation+"="+c.Namespace+"/db-0")
 		Eventually(ctx, c.drainOf(c.nodes[0])).Should(drainDone())
-		must(c.Kubectl(ctx, "delete", "poddisruptionbudget/db", "statefulset/db", "--cascade=foreground"))
+		// A budget that is deleted in the foreground stays for a moment, and may then see its pod go.
+		must(c.Kubectl(ctx, "delete", "poddisruptionbudget/db"))
+		must(c.Kubectl(ctx, "delete", "statefulset/db", "--cascade=foreground"))
 		Consistently(ctx, c.violations).Should(BeEmpty())
 		c.landGuardedPod(ctx)
 		c.conclude(ctx, "namesake-forced", c.drainOf(c.nodes[0]), blockedBy(v1alpha1.BlockerBudgetNeverAllows))
