@@ -58,33 +58,43 @@ func (w wave) neighbours() (specs []lab.ClusterSpec) {
 	return specs
 }
 
-// work has the change reach the later wave first, and has staging's check fail early in its soak.
-func (w wave) work(d dice, upgrades bool) (tracks [][]step) {
-	change := func(name string, at time.Duration) step {
-		return step{at, "the change reaches " + name, func(ctx context.Context, s *scenario) error {
-			if upgrades {
-				return s.member(name).Upgrade(ctx, lab.NextVersion)
-			}
-			return s.member(name).ChangeTemplate(ctx)
-		}}
+// changeNeighbour upgrades a cluster, or gives it a new image.
+func changeNeighbour(name string, upgrades bool) action {
+	return func(ctx context.Context, s *scenario) error {
+		if upgrades {
+			return s.member(name).Upgrade(ctx, lab.NextVersion)
+		}
+		return s.member(name).ChangeTemplate(ctx)
 	}
-	light := func(lit bool) action {
-		return func(ctx context.Context, s *scenario) error { return setLamp(s.member(staging).Cluster, lit)(ctx, s) }
+}
+
+// changeTwins comes first, so that the later wave has to wait.
+func changeTwins(upgrades bool) (steps []step) {
+	for _, name := range twins {
+		steps = append(steps, step{0, "the change reaches " + name, changeNeighbour(name, upgrades)})
 	}
-	if w != "" {
-		tracks = append(tracks, []step{change(twins[0], 0), change(twins[1], 0)})
+	return steps
+}
+
+// changeStaging has staging's check fail from early in its soak until after that would have ended. It is a
+// companion, because staging's rollout may outlast the storm.
+func changeStaging(d dice, upgrades bool) action {
+	at, dark := d.between(5, 25), waveSoak+d.between(2, 8)
+	return func(ctx context.Context, s *scenario) error {
+		cluster := s.member(staging).Cluster
+		s.clock.sleepUntil(ctx, at)
+		if err := s.take(ctx, "the change reaches staging", changeNeighbour(staging, upgrades)); err != nil {
+			return err
+		}
+		if err := cluster.WaitSettled(ctx); err != nil {
+			return err
+		}
+		if err := s.take(ctx, "staging has had it, and its check fails", setLamp(cluster, false)); err != nil {
+			return err
+		}
+		sleep(ctx, dark)
+		return s.take(ctx, "staging's check passes", setLamp(cluster, true))
 	}
-	if w == laterWave {
-		dark := waveSoak + d.between(2, 8)
-		tracks = append(tracks, []step{
-			change(staging, d.between(5, 25)),
-			{0, "wait until staging has had it", func(ctx context.Context, s *scenario) error { return s.member(staging).Settled(ctx) }},
-			{0, "staging's check fails", light(false)},
-			{0, "for longer than its soak", func(ctx context.Context, _ *scenario) error { sleep(ctx, dark); return nil }},
-			{0, "staging's check passes", light(true)},
-		})
-	}
-	return tracks
 }
 
 // member is one of a scenario's clusters, with its recording.

@@ -20,6 +20,8 @@ type plan struct {
 	kubeadm bool
 	// stubborn adds a pod whose budget allows nothing until the faults stop, and surge one that is the only replica.
 	stubborn, surge bool
+	// upgrades is whether the change is a new version, and not a new image.
+	upgrades bool
 	// checked adds a check that fails from time to time, and a soak.
 	checked bool
 	ending  ending
@@ -78,23 +80,27 @@ func (d dice) spread(steps ...step) []step {
 func newPlan(seed uint64, o Options) plan {
 	d := dice{Rand: rand.New(rand.NewPCG(seed, 0)), storm: o.Storm}
 	p := plan{kubeadm: seed%4 == 0, stubborn: seed%3 == 0, surge: d.IntN(2) == 0}
+	p.upgrades = seed%2 == 1 || seed%8 == 0
 	p.ending = []ending{handedBack, rebooted, replacedFirst, replacedAfter, scheduled}[seed%5]
 	// No seed has both the Machines of a control plane and those of other clusters.
 	p.wave = map[uint64]wave{5: laterWave, 10: laterWave, 11: earlierWave}[seed%12]
 	p.checked = seed%7 < 3 || p.wave == earlierWave
 	p.limits = check.Limits{MaxDraining: oneOf(d, 1, 1, 2), MaxUnavailable: oneOf(d, 2, 3), Patience: time.Minute}
-	p.tracks = append(p.work(d, seed), processFaults(d), apiFaults(d, o.Restarts), handDeletions(d))
+	p.tracks = append(p.work(d), processFaults(d), apiFaults(d, o.Restarts), handDeletions(d))
 	if p.checked {
 		p.companions = append(p.companions, flicker(d))
 	}
 	if p.ending == rebooted {
 		p.companions = append(p.companions, reboot)
 	}
+	if p.wave == laterWave {
+		p.companions = append(p.companions, changeStaging(d, p.upgrades))
+	}
 	return p
 }
 
 // work overlaps so that a rollout is asked for near a maintenance, and later holds meet it half done.
-func (p plan) work(d dice, seed uint64) [][]step {
+func (p plan) work(d dice) [][]step {
 	group, other := "a", "b"
 	if d.IntN(2) == 0 {
 		group, other = other, group
@@ -105,8 +111,7 @@ func (p plan) work(d dice, seed uint64) [][]step {
 	}
 	// An upgrade replaces every node, and with them whatever drydock might have left on one.
 	change := step{d.between(0, 25), "roll group " + group, roll(group)}
-	upgrades := seed%2 == 1 || seed%8 == 0
-	if upgrades {
+	if p.upgrades {
 		change.what, change.do = "upgrade", upgrade
 	}
 	end := oneOf(d, v1alpha1.StageComplete, v1alpha1.StageIdle, deleted)
@@ -139,7 +144,10 @@ func (p plan) work(d dice, seed uint64) [][]step {
 			{d.between(50, 70), "force the stubborn pod out", forceStubborn},
 		})
 	}
-	return append(tracks, p.wave.work(d, upgrades)...)
+	if p.wave != "" {
+		tracks = append(tracks, changeTwins(p.upgrades))
+	}
+	return tracks
 }
 
 // firstMaintenance takes a whole group. Half of those that can end by themselves are left to.

@@ -113,6 +113,8 @@ func handBack(maintenance string) action {
 				})))
 			}
 		}
+		// The maintenance goes on for long enough that drydock could give the nodes back.
+		sleep(ctx, check.Reaction)
 		return errors.Join(errs...)
 	}
 }

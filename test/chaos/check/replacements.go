@@ -29,7 +29,7 @@ func replacementOf(m *clusterv1.Machine) *replacement {
 // drainedToReplace reports whether a maintenance that replaces a Machine's node has been granted its drain.
 func (w *world) drainedToReplace(m *clusterv1.Machine) bool {
 	for name, asker := range w.maintenances {
-		if asker.replaces() && w.drainOf(m.Status.NodeRef.Name).drainsFor(byMaintenance, name) {
+		if asker.active() && asker.replaces() && w.drainOf(m.Status.NodeRef.Name).drainsFor(byMaintenance, name) {
 			return true
 		}
 	}

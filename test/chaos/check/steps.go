@@ -40,7 +40,7 @@ func (j *judge) steps() {
 		for _, d := range j.history.grants(i) {
 			planned, owed := j.planned(i, d)
 			m := w.machineOf(d.Spec.NodeName)
-			if owed {
+			if owed || m != nil && w.drainedToReplace(m) {
 				w.noteTakeOver(tookOver, w.groups[m.Name], i)
 			}
 			if !planned || d.drainsFor(byMachine, nameOf(m)) && j.wayBack(tookOver, m, i) {
@@ -166,7 +166,7 @@ func (w *world) owes(group string, since time.Time) bool {
 	lacks := ptr.Deref(d.Spec.Replicas, 0)
 	for _, m := range w.machines {
 		node := m.Status.NodeRef.Name
-		leaving := m.DeletionTimestamp != nil && w.granted(node, drain)
+		leaving := m.DeletionTimestamp != nil && w.granted(node, drain) || w.drainedToReplace(m)
 		coming := m.DeletionTimestamp == nil && !w.outdated(m) && !available(m) && (node == "" || m.CreationTimestamp.After(since))
 		if w.groups[m.Name] == group && !leaving && !coming {
 			lacks--

@@ -34,6 +34,9 @@ func TestSteps(t *testing.T) {
 		return s.checked("20s").roll().set("MachineSet/new", `{"metadata": {"labels": {"cluster.x-k8s.io/deployment-name": "workers"}}, "spec": {"template": {"spec": {"version": "v2"}}}}`).
 			settle().drainMachine("a").settle().finish().join("d", "new")
 	}
+	replaced := func(s *script) *script {
+		return ended(s.replace("After")).retire("a", false).remove("Machine/a").join("d", "old").wait(time.Minute).available("d")
+	}
 	failing := func(s *script) *script { return s.checked("20s").roll().lamp(false).wait(time.Minute) }
 	recreate := func(s *script, leader string) *script {
 		return s.remove("ClusterMaintenance/prod").set("ClusterMaintenance/prod", `{"status": {"observedBy": %q}}`, leader)
@@ -63,6 +66,8 @@ func TestSteps(t *testing.T) {
 		{"before the new Machine is Available", func(s *script) { rolled(s).wait(time.Minute).drainMachine("b") }, running},
 		{"just after it is", func(s *script) { rolled(s).wait(time.Minute).available("d").drainMachine("b") }, stale},
 		{"a soak after it is", func(s *script) { rolled(s).available("d").wait(soak).drainMachine("b") }, ""},
+		{"under After, on a soak that ran before the new Machine came", func(s *script) { replaced(s).drain("b") }, stale},
+		{"under After, a soak after it came", func(s *script) { replaced(s).wait(soak).drain("b") }, ""},
 		{"a rollout while a check fails", func(s *script) { failing(s).drainMachine("a") }, "while a check failed"},
 		{"a repair", func(s *script) { failing(s).condition("Node/a", "Ready", "False").drainMachine("a") }, ""},
 		{"a scale-down", func(s *script) { s.checked("20s").lamp(false).wait(time.Minute).drainMachine("a") }, ""},
