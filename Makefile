@@ -31,15 +31,16 @@ PROCS ?= 8
 RACE ?= $(shell command -v "$$(go env CC)")
 
 .PHONY: test
-test: test-unit test-e2e ## Run every test but those of the real lab.
+test: test-unit ## Run the unit tests, and the specs that are not labelled long.
+	$(MAKE) test-e2e LABELS='!long' RACE=
 
 .PHONY: test-unit
 test-unit: ## Run the tests that need no lab.
 	$(if $(RACE),CGO_ENABLED=1 go test -race,go test) $$(go list ./... | grep -vE '/test/(e2e|real)$$')
 
 .PHONY: test-e2e
-test-e2e: ## Run the specs against the lab. FOCUS='some words' picks some.
-	DRYDOCK_RACE=$(if $(RACE),1) "$$($(TOOL) ginkgo)" --procs=$(PROCS) --timeout=40m --fail-on-empty --silence-skips --focus='$(FOCUS)' ./test/e2e
+test-e2e: ## Run all specs against the lab, with drydock under the race detector. FOCUS='some words' or LABELS=long picks some.
+	DRYDOCK_RACE=$(if $(RACE),1) "$$($(TOOL) ginkgo)" --procs=$(PROCS) --timeout=90m --fail-on-empty --silence-skips --focus='$(FOCUS)' --label-filter='$(LABELS)' ./test/e2e
 
 .PHONY: test-real
 test-real: ## Run the specs on real kubelets, on Linux. FOCUS='some words' or LABELS=smoke picks some.

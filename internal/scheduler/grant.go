@@ -53,7 +53,7 @@ func grant(nodes nodeSet, maintenances []*maintenance, inv *inventory.Inventory,
 		}
 		planned := r.wants == v1alpha1.ActionDrain && !r.repairs()
 		if planned {
-			if r.waitingFor = cmp.Or(unproven(r, s, c), domains.obstacle(r), delay(r, c)); r.waitingFor != nil {
+			if r.waitingFor = cmp.Or(unproven(r, s, c), domains.obstacle(r), delay(r.node, c)); r.waitingFor != nil {
 				continue
 			}
 		}
@@ -86,11 +86,20 @@ func unproven(r *request, s *scope, c *clock) *v1alpha1.Wait {
 	return nil
 }
 
-// delay passes a node over while its pods ask for that, or may.
-func delay(r *request, c *clock) *v1alpha1.Wait {
+// delay passes a node over while its pods ask for that, or may, under the maxDelay of any request that waits for its drain.
+func delay(n *node, c *clock) *v1alpha1.Wait {
+	for _, r := range n.requests {
+		if wait := r.delay(c); wait != nil {
+			return wait
+		}
+	}
+	return nil
+}
+
+func (r *request) delay(c *clock) *v1alpha1.Wait {
 	maxDelay, _ := r.spec().Drain.MaxDelay.Value()
 	until := r.spec().QueuedAt.Add(maxDelay)
-	if maxDelay <= 0 || r.node.life.Action == v1alpha1.ActionDrain || c.passed(until) {
+	if maxDelay <= 0 || r.wants != v1alpha1.ActionDrain || r.node.life.Action == v1alpha1.ActionDrain || c.passed(until) {
 		return nil
 	}
 	d := r.node.facts.Drain

@@ -163,8 +163,8 @@ func TestWorkStaysInOneZone(t *testing.T) {
 
 func TestANodeIsPassedOverForAtMostMaxDelay(t *testing.T) {
 	g, w := NewWithT(t), newWorld(map[string]int{"a": 2})
-	w.rules().Drain.MaxDelay = "1h"
-	w.maintain("rack", nodes("a0", "a1"))
+	w.maintain("rack", nodes("a0", "a1"), func(m *v1alpha1.NodeMaintenance) { m.Spec.Drain.MaxDelay = "1h" })
+	w.maintain("impatient", nodes("a0"))
 	w.settle()
 	g.Expect(w.granted()).To(BeEmpty(), "the pods have not been looked at")
 	w.report("a0", 1)

@@ -14,7 +14,7 @@ var _ = Describe("The demo", func() {
 		Expect(demo.Run(ctx, newScenario(ctx, "demo"), GinkgoWriter)).To(Succeed())
 	})
 
-	It("takes one version bump through three waves, and stops while a check fails in the second", func(ctx context.Context) {
+	It("takes one version bump through three waves, and stops while a check fails in the second", Label("long"), func(ctx context.Context) {
 		Expect(demo.Waves(ctx, newScenario(ctx, "demo-waves"), GinkgoWriter)).To(Succeed())
 	})
 })

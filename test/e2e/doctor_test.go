@@ -24,7 +24,7 @@ import (
 	"github.com/capi-drydock/drydock/test/lab"
 )
 
-var _ = Describe("kubectl drydock doctor", Ordered, Label("plugin", "doctor"), func() {
+var _ = Describe("kubectl drydock doctor", Ordered, Label("plugin", "doctor", "long"), func() {
 	var (
 		cluster rolloutCluster
 		admin   pluginUser

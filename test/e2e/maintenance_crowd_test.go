@@ -16,7 +16,7 @@ import (
 	"github.com/capi-drydock/drydock/test/lab"
 )
 
-var _ = Describe("200 NodeMaintenances for the same three nodes", Label("maintenance"), func() {
+var _ = Describe("200 NodeMaintenances for the same three nodes", Label("maintenance", "long"), func() {
 	It("are each served or say what they wait behind, and can all be deleted", func(ctx context.Context) {
 		const all, served = 200, v1alpha1.MaxMaintenancesPerNode
 		scenario := newScenario(ctx, "crowd")

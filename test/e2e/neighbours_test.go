@@ -23,7 +23,7 @@ import (
 	"github.com/capi-drydock/drydock/test/lab/proxy"
 )
 
-var _ = Describe("A cluster that others work on too", Ordered, Label("providers"), func() {
+var _ = Describe("A cluster that others work on too", Ordered, Label("providers", "long"), func() {
 	var (
 		c             rolloutCluster
 		first, second string

@@ -14,7 +14,7 @@ import (
 	"github.com/capi-drydock/drydock/test/lab"
 )
 
-var _ = Describe("A policy's callback", Ordered, Label("callback"), func() {
+var _ = Describe("A policy's callback", Ordered, Label("callback", "long"), func() {
 	var (
 		c           rolloutCluster
 		first, late *callbackReceiver

@@ -187,7 +187,7 @@ var _ = Describe("A cluster under checks and a soak", Label("steps"), Ordered, f
 	})
 })
 
-var _ = Describe("A rollout under maxDomains 1", Label("steps"), func() {
+var _ = Describe("A rollout under maxDomains 1", Label("steps", "long"), func() {
 	oneZone := v1alpha1.MaintenanceRules{Budgets: []v1alpha1.Budget{
 		{TopologyKey: corev1.LabelTopologyZone, MaxDomains: 1, MaxDraining: new(intstr.FromString("100%"))},
 	}}

@@ -22,7 +22,7 @@ import (
 	"github.com/capi-drydock/drydock/test/lab"
 )
 
-var _ = Describe("A ClusterClass with drydock's patch", Ordered, Label("topology"), func() {
+var _ = Describe("A ClusterClass with drydock's patch", Ordered, Label("topology", "long"), func() {
 	var (
 		scenario *lab.Scenario
 		cluster  *lab.Cluster

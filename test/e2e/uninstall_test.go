@@ -190,7 +190,7 @@ var _ = It("kubectl drydock uninstall frees one namespace of several, and leaves
 	Eventually(ctx, c.controlPlaneVersion).Should(Equal(lab.NextVersion), "Cluster API no longer asks the dead drydock")
 })
 
-var _ = Describe("kubectl drydock uninstall, where replicas elect a leader", Label("uninstall"), func() {
+var _ = Describe("kubectl drydock uninstall, where replicas elect a leader", Label("uninstall", "long"), func() {
 	It("refuses until the last replica has stopped, and asks only the Lease", func(ctx context.Context) {
 		scenario := newBareScenario(ctx, "uninstall-lease")
 		drydock := must(scenario.StartDrydock(ctx, lab.DrydockOptions{Replicas: 2}))

@@ -135,7 +135,7 @@ var _ = Describe("Production, in a wave after staging, with a new version", Labe
 	})
 })
 
-var _ = Describe("Production, in a wave after staging, with no new version", Label("waves"), func() {
+var _ = Describe("Production, in a wave after staging, with no new version", Label("waves", "long"), func() {
 	begin := func(ctx context.Context, name string) (staging, prod rolloutCluster, recorder *lab.Recorder) {
 		scenario := newScenario(ctx, name)
 		all := newWaveClusters(ctx, scenario, lab.ClusterSpec{Groups: oneWorker}, "staging", "prod")
