@@ -71,7 +71,7 @@ func captureLeftBehind(ctx context.Context, c *lab.Cluster, names placeholders) 
 	}
 	anonymous := strings.NewReplacer(pairs...).Replace(string(must(json.Marshal(left))))
 	Expect(anonymous).NotTo(MatchRegexp(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-`), "a UID has no placeholder")
-	const header = "# Captured from the real manager; docs/compatibility.md says how.\n"
+	const header = "# Captured from the real manager; docs/releases.md says how.\n"
 	Expect(os.WriteFile(leftBehindFile, append([]byte(header), must(yaml.JSONToYAML([]byte(anonymous)))...), 0o600)).To(Succeed())
 }
 

@@ -1,4 +1,4 @@
-# Captured from the real manager; docs/compatibility.md says how.
+# Captured from the real manager; docs/releases.md says how.
 objects:
 - apiVersion: drydock.dev/v1alpha1
   kind: MaintenancePolicy
