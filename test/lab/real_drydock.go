@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"github.com/prometheus/procfs"
@@ -24,6 +25,7 @@ const (
 
 	drydockHost = "drydock." + DrydockNamespace + ".svc"
 	chartFile   = "drydock-chart.tgz"
+	pluginFile  = "kubectl-drydock"
 )
 
 // packRelease adds the image and the chart of the release in DRYDOCK_DIST, or else of one that it packs.
@@ -44,6 +46,25 @@ func packRelease(ctx context.Context, kit *site.Kit) error {
 		return fmt.Errorf("%s has %d images and %d charts; make release writes one of each", dist, len(images), len(charts))
 	}
 	return errors.Join(kit.AddImage(images[0]), kit.Add(chartFile, charts[0]))
+}
+
+// PackPlugin is the extra of RunInSite that Plugin needs.
+func PackPlugin(ctx context.Context, kit *site.Kit) error {
+	if err := tools.Compile(ctx, kit.Scratch, "./cmd/"+pluginFile); err != nil {
+		return err
+	}
+	return kit.Add(pluginFile, filepath.Join(kit.Scratch, pluginFile))
+}
+
+// Plugin runs kubectl drydock in the real lab, as the management cluster's administrator.
+func (d *Drydock) Plugin(ctx context.Context, args ...string) (string, error) {
+	s := d.scenario
+	cmd := exec.CommandContext(ctx, filepath.Join(s.Lab.real.site.Kit, pluginFile), append(args, "--kubeconfig="+s.Kubeconfig, "--namespace="+s.Namespace)...)
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%s: %w: %s", cmd, err, out)
+	}
+	return string(out), err
 }
 
 // installDrydock is StartDrydock in the real lab. It follows the manual for Helm without cert-manager.

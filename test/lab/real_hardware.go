@@ -22,8 +22,8 @@ type hardware struct {
 	kubeProxy process.Process
 	// dns answers the workload cluster's pods, if a spec has started it.
 	dns process.Process
-	// workerImages are on each worker's disk, besides the usual ones.
-	workerImages []string
+	// These are on the disks of the workload cluster's machines, besides the usual ones.
+	workerImages, controlPlaneImages []string
 
 	mu       sync.Mutex
 	machines map[string]*site.Machine
@@ -52,8 +52,9 @@ func (h *hardware) Create(spec site.MachineSpec) error {
 	if h.machine(spec.Name) != nil {
 		return nil
 	}
-	if !spec.ControlPlane {
-		spec.Images = h.workerImages
+	spec.Images = h.workerImages
+	if spec.ControlPlane {
+		spec.Images = h.controlPlaneImages
 	}
 	machine, err := h.boot(spec)
 	if err == nil && spec.ControlPlane {

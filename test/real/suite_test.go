@@ -22,16 +22,18 @@ func TestMain(m *testing.M) {
 	os.Exit(lab.RunInSite(func(s *site.Site) int {
 		theSite = s
 		return m.Run()
-	}, packPostgresIfNeeded))
+	}, onlyFor(postgresLabel, lab.PackPostgres), onlyFor(unattendedLabel, lab.PackPrometheus), onlyFor(unattendedLabel, lab.PackPlugin)))
 }
 
-// packPostgresIfNeeded spares the smoke specs and the benchmark a build of several minutes.
-func packPostgresIfNeeded(ctx context.Context, kit *site.Kit) error {
-	flag.Parse()
-	if flag.Lookup("test.bench").Value.String() != "" || !postgresLabel.MatchesLabelFilter(GinkgoLabelFilter()) {
-		return nil
+// onlyFor spares the smoke specs and the benchmark what only the specs with a label need: minutes of building.
+func onlyFor(label Labels, pack func(context.Context, *site.Kit) error) func(context.Context, *site.Kit) error {
+	return func(ctx context.Context, kit *site.Kit) error {
+		flag.Parse()
+		if flag.Lookup("test.bench").Value.String() != "" || !label.MatchesLabelFilter(GinkgoLabelFilter()) {
+			return nil
+		}
+		return pack(ctx, kit)
 	}
-	return lab.PackPostgres(ctx, kit)
 }
 
 func TestReal(t *testing.T) {
@@ -60,7 +62,7 @@ var _ = JustAfterEach(func(ctx context.Context) {
 }, NodeTimeout(time.Minute))
 
 // newScenario starts a lab and installs drydock. They end with the spec or, from BeforeAll, with the container.
-func newScenario(ctx context.Context, name string) *lab.Scenario {
+func newScenario(ctx context.Context, name string, flags ...string) *lab.Scenario {
 	GinkgoHelper()
 	By("starting a management cluster")
 	theLab := must(lab.StartReal(ctx, theSite))
@@ -72,7 +74,7 @@ func newScenario(ctx context.Context, name string) *lab.Scenario {
 		return scenario.Close(ctx)
 	})
 	By("installing drydock")
-	must(scenario.StartDrydock(ctx, lab.DrydockOptions{}))
+	must(scenario.StartDrydock(ctx, lab.DrydockOptions{Flags: flags}))
 	return scenario
 }
 

@@ -17,6 +17,8 @@ const (
 	EtcdTag = "lab"
 	// EtcdImage has the program etcd.
 	EtcdImage = Registry + "/etcd:" + EtcdTag
+	// PrometheusImage has the program prometheus, after AddPrometheus.
+	PrometheusImage = Registry + "/prometheus:lab"
 	// appImage is what containerd makes of the name "app".
 	appImage = "docker.io/library/app:latest"
 )
@@ -84,6 +86,15 @@ func (k *Kit) AddMachines(ctx context.Context, versions ...string) error {
 		}
 	}
 	return err
+}
+
+// AddPrometheus adds conda-forge's Prometheus. Debian's is built without the discovery of pods.
+func (k *Kit) AddPrometheus(ctx context.Context) error {
+	bin, err := tools.Conda(ctx, "prometheus=2.34.0")
+	if err != nil {
+		return err
+	}
+	return k.addPrograms(ctx, imageDir(PrometheusImage), "", bin+"/prometheus")
 }
 
 // AddImage gives every machine the image in an archive.

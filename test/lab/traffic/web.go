@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/capi-drydock/drydock/test/lab"
+	"github.com/capi-drydock/drydock/test/lab/provider"
+	"github.com/capi-drydock/drydock/test/lab/site/boot"
 )
 
 const webPort = 8080
@@ -58,6 +60,14 @@ func Web(ctx context.Context, cluster *lab.Cluster, app lab.App) (*Client, error
 // single replica leaves a gap.
 func StartSlowly(template *corev1.PodTemplateSpec) {
 	template.Spec.Containers[0].ReadinessProbe.InitialDelaySeconds = 10
+}
+
+// CrashOnNewImage is an Edit for Web. The pod then fails on a machine with an image of ChangeTemplate.
+func CrashOnNewImage(template *corev1.PodTemplateSpec) {
+	template.Spec.Volumes = []corev1.Volume{{Name: "host", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: boot.ConfigFile}}}}
+	container := &template.Spec.Containers[0]
+	container.VolumeMounts = []corev1.VolumeMount{{Name: "host", MountPath: "/host.json", ReadOnly: true}}
+	container.Args = []string{"-host=/host.json", "-refuse=" + provider.ImageLabel + "=image-"}
 }
 
 // serve gives an app's pods a readiness probe, and has them spread over the nodes.
