@@ -104,7 +104,7 @@ func prove(all []*check, ended time.Time, soak time.Duration, c *clock) proof {
 			}
 		}
 	}
-	if p.causes = append(bad, unevaluated...); p.stage != proven || ended.IsZero() {
+	if p.causes = slices.Concat(bad, unevaluated); p.stage != proven || ended.IsZero() {
 		return p
 	}
 	end := passingSince.Add(soak)

@@ -75,7 +75,8 @@ func (w replacing) drain(node string) {
 	w.editRecord(func(r *state.Record) { r.Drained = append(r.Drained, node) })
 }
 
-func (w replacing) held(machine string) bool { return w.has(machine, v1alpha1.PreDrainHookAnnotation) }
+// held reports whether the first Machine is.
+func (w replacing) held() bool { return w.has("a0", v1alpha1.PreDrainHookAnnotation) }
 
 func TestReplacementComesFirst(t *testing.T) {
 	w := newReplacing(t, nodes("a0", "a1"))
@@ -91,10 +92,10 @@ func TestReplacementComesFirst(t *testing.T) {
 	w.Expect(w.granted()).To(Equal(nodes("a0")))
 	w.drain("a0")
 	w.run()
-	w.Expect(w.held("a0")).To(BeTrue(), "until the node is found empty for the Machine too")
+	w.Expect(w.held()).To(BeTrue(), "until the node is found empty for the Machine too")
 	w.report("a0", 0)
 	w.Expect(w.run()).To(Equal(nodes("a0")))
-	w.Expect(w.held("a0")).To(BeFalse())
+	w.Expect(w.held()).To(BeFalse())
 
 	w.remove("a0")
 	w.Expect(w.run()).To(BeEmpty(), "until the record says that it is done")
@@ -136,12 +137,12 @@ func TestACancelledReplacementIsSeenThrough(t *testing.T) {
 	w.provision(metav1.ConditionTrue)
 	w.run()
 	w.after(time.Hour)
-	w.Expect(w.held("a0")).To(BeTrue())
+	w.Expect(w.held()).To(BeTrue())
 	w.Expect(w.Drains["a0"].Spec.Requests).To(ConsistOf(And(HaveField("Action", v1alpha1.ActionDrain),
 		HaveField("Drain.EmptyDirData", v1alpha1.LossBlock), HaveField("Drain.BarePods", v1alpha1.LossEvict))))
 	w.report("a0", 0)
 	w.run()
-	w.Expect(w.held("a0")).To(BeFalse())
+	w.Expect(w.held()).To(BeFalse())
 }
 
 func TestATurnThatHasDeletedNothingIsTakenBack(t *testing.T) {
@@ -178,7 +179,7 @@ func TestReplacementComesAfter(t *testing.T) {
 	w.Expect(w.run()).To(Equal(nodes("a0")))
 	w.report("a0", 0)
 	w.run()
-	w.Expect(w.held("a0") || w.has("a0", state.GroupAnnotation)).To(BeFalse())
+	w.Expect(w.held() || w.has("a0", state.GroupAnnotation)).To(BeFalse())
 
 	// The same host comes back under the same name.
 	w.remove("a0")

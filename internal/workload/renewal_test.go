@@ -48,21 +48,26 @@ func TestExpiredCredentialsAreRenewed(t *testing.T) {
 				return &rest.Config{Host: cmp.Or(s.host, server.URL), BearerToken: s.token}, nil
 			}}
 			g.Expect(transport.use(&rest.Config{Host: server.URL, BearerToken: "old"})).To(Succeed())
-			post := func() *http.Response {
+			post := func() (status int, body string) {
 				req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL, strings.NewReader("eviction"))
 				g.Expect(err).NotTo(HaveOccurred())
 				resp, err := transport.RoundTrip(req)
 				g.Expect(err).NotTo(HaveOccurred())
-				return resp
+				read, err := io.ReadAll(resp.Body)
+				g.Expect(errors.Join(err, resp.Body.Close())).To(Succeed())
+				return resp.StatusCode, string(read)
 			}
 			for range 3 {
-				g.Expect(post()).To(And(HaveHTTPStatus(tc.want), HaveHTTPBody("eviction")))
+				status, body := post()
+				g.Expect(status).To(Equal(tc.want))
+				g.Expect(body).To(Equal("eviction"))
 			}
 			g.Expect(reads).To(Equal(len(tc.reads)), "later requests do not read the Secret again")
 
 			tc.reads = []secret{{token: "new"}}
 			clock.Step(rereadInterval)
-			g.Expect(post()).To(HaveHTTPStatus(http.StatusOK))
+			status, _ := post()
+			g.Expect(status).To(Equal(http.StatusOK))
 		})
 	}
 }

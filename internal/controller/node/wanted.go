@@ -34,12 +34,13 @@ func nodeConditions(v desired.Node, drained bool) (conditions []corev1.NodeCondi
 		}
 	}
 	by := func(names []string) string { return "NodeMaintenance " + text.List(names, 3) }
-	if len(waiting) > 0 {
+	switch {
+	case len(waiting) > 0:
 		conditions = append(conditions, state.NodeCondition(state.MaintenancePlanned, true, "The node waits for its turn in "+by(waiting)))
-	} else if !v.ScheduledAt.IsZero() {
+	case !v.ScheduledAt.IsZero():
 		conditions = append(conditions, state.NodeCondition(state.MaintenancePlanned, true,
 			"The node is scheduled for "+text.Time(v.ScheduledAt)+" in "+by([]string{v.ScheduledBy})))
-	} else if v.Planned {
+	case v.Planned:
 		conditions = append(conditions, state.NodeCondition(state.MaintenancePlanned, true, "An Idle NodeMaintenance names the node"))
 	}
 	if len(active) > 0 {

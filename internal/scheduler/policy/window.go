@@ -16,7 +16,7 @@ import (
 const searchYears = 40
 
 // parser reads a line as a CronJob's is read, a skipped hour included, and knows SAT#1, SAT#L and L too.
-var parser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor |
+var parser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor |
 	cron.RobfigCompat | cron.DowNth | cron.DowLast | cron.DomL).WithMaxSearchYears(searchYears)
 
 // longName matches the names of days and months that the parser knows only by their first three letters.

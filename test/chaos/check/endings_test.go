@@ -65,22 +65,22 @@ func TestGivingBack(t *testing.T) {
 
 func TestReplacements(t *testing.T) {
 	const early = "before its new Machine was Available"
-	first := func(s *script) *script { return s.replace("First").retire("a", true).join("d", "old").settle() }
+	first := func(s *script) *script { return s.replace("First").retire("a", true).join("old").settle() }
 	after := func(s *script) *script { return s.replace("After").maintain("a").finish().settle() }
-	release := func(s *script) *script { return s.unannotate("Machine/a", preDrain) }
+	release := func(s *script) { s.unannotate("Machine/a", preDrain) }
 	expect(t, check.Endings, under(9, 9), []tale{
-		{"First", func(s *script) { release(first(s).available("d").maintain("a").finish().settle()) }, ""},
+		{"First", func(s *script) { release(first(s).available().maintain("a").finish().settle()) }, ""},
 		{"First, before the new Machine is Available", func(s *script) { first(s).maintain("a") }, early},
 		{"First, before the deletion", func(s *script) { s.replace("First").maintain("a") }, early},
 		{"First, after a cancel", func(s *script) { first(s).remove("NodeMaintenance/work").grant("a", "Drain", "Machine", "a") }, early},
 		{"First, and the node fails", func(s *script) { first(s).condition("Node/a", "Ready", "False").grant("a", "Drain", "Machine", "a") }, ""},
 		{"First, and another maintenance", func(s *script) { first(s).grant("a", "Drain", "NodeMaintenance", "other") }, ""},
-		{"First, with no drain", func(s *script) { release(first(s).available("d")) }, "its node had not been drained"},
+		{"First, with no drain", func(s *script) { release(first(s).available()) }, "its node had not been drained"},
 		{"After", func(s *script) { release(after(s).retire("a", false)) }, ""},
 		{"After, of an outdated Machine in a hold", func(s *script) { release(after(s).roll().hold().settle().retire("a", false)) }, ""},
 		{"After, before the drain", func(s *script) { s.replace("After").maintain("a").retire("a", false) }, "before its drain"},
 		{"a replacement's replacement", func(s *script) {
-			first(s).available("d").remove("Machine/a").queue("d").retire("d", true)
+			first(s).available().remove("Machine/a").queue("d").retire("d", true)
 		}, "may be a replacement itself"},
 		{"two at once", func(s *script) { first(s).queue("b").retire("b", true) }, "past its limit of 1"},
 		{"two at once, as asked", func(s *script) { first(s.ask(`"maxDraining": 2`)).queue("b").retire("b", true) }, ""},
@@ -98,10 +98,10 @@ func TestTheOtherRulesKnowTheEndings(t *testing.T) {
 	}
 	deleted := func(s *script) *script { return s.replace("First").retire("a", true) }
 	expect(t, check.Waits, waits, []tale{
-		{"a replacement that is on its way", func(s *script) { says(deleted(s).join("d", "old"), "WaitingForReplacement").wait(long) }, ""},
+		{"a replacement that is on its way", func(s *script) { says(deleted(s).join("old"), "WaitingForReplacement").wait(long) }, ""},
 		{"one that nobody makes", func(s *script) { says(deleted(s), "WaitingForReplacement").wait(long) }, "none is on its way"},
 		{"one that has come", func(s *script) {
-			says(deleted(s).join("d", "old").available("d"), "WaitingForReplacement").wait(long)
+			says(deleted(s).join("old").available(), "WaitingForReplacement").wait(long)
 		}, "none is on its way"},
 		{"a Machine that waits for its maintenance", func(s *script) { says(deleted(s), "Held").wait(long) }, ""},
 		{"one that waits for a cancelled one", func(s *script) { says(deleted(s), "Held").remove("NodeMaintenance/work").wait(long) }, "which has ended"},

@@ -181,18 +181,20 @@ func (s *script) lamp(lit bool) *script {
 	return s.set("ConfigMap/"+check.Lamp, `{"data": {%q: "%t"}}`, check.LampKey, lit)
 }
 
-// show has a ClusterMaintenance show a result.
-func (s *script) show(cluster, result string) *script {
-	return s.set("ClusterMaintenance/"+cluster, `{"status": {"checks": [{"result": %q}]}}`, result)
+// showFailure has a ClusterMaintenance show a check that fails.
+func (s *script) showFailure(cluster string) *script {
+	return s.set("ClusterMaintenance/"+cluster, `{"status": {"checks": [{"result": "Failed"}]}}`)
 }
 
-// join adds a worker to a MachineSet. It has a Node, and is not Available yet.
-func (s *script) join(name, set string) *script {
+// join adds the worker d to a MachineSet. It has a Node, and is not Available yet.
+func (s *script) join(set string) *script {
+	const name = "d"
 	return s.condition("Node/"+name, "Ready", "True").set("Machine/"+name, `{"metadata": {"creationTimestamp": %q, "annotations": {%q: "drydock", %q: "drydock"},
 		"labels": {"cluster.x-k8s.io/deployment-name": "workers", "cluster.x-k8s.io/set-name": %q}}, "status": {"nodeRef": {"name": %q}}}`,
 		s.now.Format(time.RFC3339), preDrain, preTerminate, set, name)
 }
 
-func (s *script) available(machine string) *script {
-	return s.condition("Machine/"+machine, "Available", "True")
+// available makes the worker that has joined Available.
+func (s *script) available() *script {
+	return s.condition("Machine/d", "Available", "True")
 }

@@ -32,10 +32,10 @@ func TestSteps(t *testing.T) {
 	ended := func(s *script) *script { return began(s).wait(time.Minute).finish() }
 	rolled := func(s *script) *script {
 		return s.checked("20s").roll().set("MachineSet/new", `{"metadata": {"labels": {"cluster.x-k8s.io/deployment-name": "workers"}}, "spec": {"template": {"spec": {"version": "v2"}}}}`).
-			settle().drainMachine("a").settle().finish().join("d", "new")
+			settle().drainMachine("a").settle().finish().join("new")
 	}
 	replaced := func(s *script) *script {
-		return ended(s.replace("After")).retire("a", false).remove("Machine/a").join("d", "old").wait(time.Minute).available("d")
+		return ended(s.replace("After")).retire("a", false).remove("Machine/a").join("old").wait(time.Minute).available()
 	}
 	failing := func(s *script) *script { return s.checked("20s").roll().lamp(false).wait(time.Minute) }
 	recreate := func(s *script, leader string) *script {
@@ -49,23 +49,23 @@ func TestSteps(t *testing.T) {
 		{"during the soak", func(s *script) { ended(s).wait(soak / 2).drain("b") }, stale},
 		{"on a result from during the step", func(s *script) { began(s).wait(time.Minute).lamp(false).finish().wait(soak).drain("b") }, stale},
 		{"on one from during the soak", func(s *script) { ended(s).wait(soak / 2).lamp(false).wait(soak / 2).drain("b") }, stale},
-		{"as a check begins to fail", func(s *script) { ended(s).wait(soak).lamp(false).show("prod", "Failed").drain("b") }, ""},
-		{"well after it was shown to fail", func(s *script) { ended(s).wait(soak).lamp(false).show("prod", "Failed").settle().drain("b") }, stale},
+		{"as a check begins to fail", func(s *script) { ended(s).wait(soak).lamp(false).showFailure("prod").drain("b") }, ""},
+		{"well after it was shown to fail", func(s *script) { ended(s).wait(soak).lamp(false).showFailure("prod").settle().drain("b") }, stale},
 		{"long after it began to fail unseen", func(s *script) { ended(s).wait(soak).lamp(false).wait(time.Minute).drain("b") }, stale},
 		{"after a flap that nobody saw", func(s *script) { ended(s).wait(soak / 2).lamp(false).lamp(true).wait(soak / 2).drain("b") }, ""},
 		{"after a flap that was shown", func(s *script) {
-			ended(s).wait(soak/2).lamp(false).show("prod", "Failed").lamp(true).wait(soak / 2).drain("b")
+			ended(s).wait(soak / 2).lamp(false).showFailure("prod").lamp(true).wait(soak / 2).drain("b")
 		}, stale},
-		{"a soak after that flap", func(s *script) { ended(s).lamp(false).show("prod", "Failed").lamp(true).wait(soak).drain("b") }, ""},
+		{"a soak after that flap", func(s *script) { ended(s).lamp(false).showFailure("prod").lamp(true).wait(soak).drain("b") }, ""},
 		{"two nodes together", func(s *script) { began(s).wait(4 * time.Second).drain("b") }, ""},
 		{"one that is too late to join", func(s *script) { began(s).wait(11 * time.Second).drain("b") }, running},
 		{"one that joins as the first is drained", func(s *script) { began(s).finish().drain("b") }, ""},
 		{"one that joins well after that", func(s *script) { began(s).finish().settle().drain("b") }, stale},
-		{"one that joins in spite of a failure", func(s *script) { began(s).lamp(false).show("prod", "Failed").settle().drain("b") }, "joined the step of [a]"},
+		{"one that joins in spite of a failure", func(s *script) { began(s).lamp(false).showFailure("prod").settle().drain("b") }, "joined the step of [a]"},
 		{"a NodeDrain that is put back", func(s *script) { began(s).remove("NodeDrain/a").wait(11 * time.Second).drain("a") }, ""},
 		{"before the new Machine is Available", func(s *script) { rolled(s).wait(time.Minute).drainMachine("b") }, running},
-		{"just after it is", func(s *script) { rolled(s).wait(time.Minute).available("d").drainMachine("b") }, stale},
-		{"a soak after it is", func(s *script) { rolled(s).available("d").wait(soak).drainMachine("b") }, ""},
+		{"just after it is", func(s *script) { rolled(s).wait(time.Minute).available().drainMachine("b") }, stale},
+		{"a soak after it is", func(s *script) { rolled(s).available().wait(soak).drainMachine("b") }, ""},
 		{"under After, on a soak that ran before the new Machine came", func(s *script) { replaced(s).drain("b") }, stale},
 		{"under After, a soak after it came", func(s *script) { replaced(s).wait(soak).drain("b") }, ""},
 		{"a rollout while a check fails", func(s *script) { failing(s).drainMachine("a") }, "while a check failed"},
@@ -78,7 +78,7 @@ func TestSteps(t *testing.T) {
 			rolled(s).lamp(false).set("MachineDeployment/workers", `{"spec": {"template": {"spec": {"version": "v3"}}}}`).wait(time.Minute).drainMachine("d")
 		}, ""},
 		{"a healthy Machine on the way back", func(s *script) {
-			rolled(s).available("d").lamp(false).set("MachineDeployment/workers", `{"spec": {"template": {"spec": {"version": "v3"}}}}`).wait(time.Minute).drainMachine("b")
+			rolled(s).available().lamp(false).set("MachineDeployment/workers", `{"spec": {"template": {"spec": {"version": "v3"}}}}`).wait(time.Minute).drainMachine("b")
 		}, stale},
 		{"after the ClusterMaintenance was deleted", func(s *script) { recreate(ended(s), "one").drain("b") }, stale},
 		{"after it was deleted with no leader", func(s *script) { recreate(ended(s), "two").drain("b") }, ""},
@@ -109,7 +109,7 @@ func TestFutileChecks(t *testing.T) {
 		{"a soak", func(s *script) { queue(s.checked("1h"), "a", "Soaking").wait(long) }, ""},
 		{"no soak", func(s *script) { queue(s, "a", "Soaking").wait(long) }, over},
 		{"a step that drains", func(s *script) { queue(s.maintain("a"), "b", "StepRunning").wait(long) }, ""},
-		{"a step that waits for a Machine", func(s *script) { queue(s.join("d", "old"), "b", "StepRunning").wait(long) }, ""},
+		{"a step that waits for a Machine", func(s *script) { queue(s.join("old"), "b", "StepRunning").wait(long) }, ""},
 		{"a step that has ended", func(s *script) { queue(s.maintain("a").finish(), "b", "StepRunning").wait(long) }, over},
 		{"a wave", func(s *script) { holdMachine(s, "a", "WaitingForWave").wait(long) }, ""},
 		{"a slot behind a node that only soaks", func(s *script) {

@@ -29,8 +29,8 @@ func (s *script) passHook(cluster string) *script {
 }
 
 // endUpgrade brings the workers to v2.
-func (s *script) endUpgrade() *script {
-	return s.roll().set("MachineSet/old", `{"spec": {"template": {"spec": {"version": "v2"}}}}`)
+func (s *script) endUpgrade() {
+	s.roll().set("MachineSet/old", `{"spec": {"template": {"spec": {"version": "v2"}}}}`)
 }
 
 func (s *script) newImage(ref string) *script {
@@ -61,7 +61,7 @@ func TestWaves(t *testing.T) {
 		{"during the soak", func(f waves) { f.staging.passHook("staging").endUpgrade(); f.prod.wait(soak / 2).passHook("prod") }, unsoaked},
 		{"while staging's check fails", func(f waves) { proven(f).staging.lamp(false); f.prod.passHook("prod") }, unsoaked},
 		{"after a failure in the soak", func(f waves) {
-			proven(f).staging.wait(soak/2).lamp(false).show("staging", "Failed").lamp(true)
+			proven(f).staging.wait(soak / 2).lamp(false).showFailure("staging").lamp(true)
 			f.prod.passHook("prod")
 		}, unsoaked},
 		{"while staging is not Available", func(f waves) {
