@@ -31,7 +31,9 @@ func BenchmarkPunctuality(b *testing.B) {
 		s.forgetRequests()
 		time.Sleep(time.Until(t))
 		all := slices.Concat(s.Drydock.Proxy.Requests(proxy.Match{}), c.Proxy.Requests(proxy.Match{}))
-		return float64(len(slices.DeleteFunc(all, func(r proxy.Request) bool { return r.Resource == "" || r.Verb == "watch" })))
+		all = slices.DeleteFunc(all, func(r proxy.Request) bool { return r.Resource == "" || r.Verb == "watch" })
+		b.Log("requests while waiting:", all)
+		return float64(len(all))
 	}
 
 	from := metav1.NewTime(time.Now().Add(2 * wait)).Rfc3339Copy()

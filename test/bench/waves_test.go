@@ -35,22 +35,24 @@ func BenchmarkWaves(b *testing.B) {
 spec: {clusterSelector: {matchLabels: {wave: "%[1]d"}}, rollout: {after: {clusterSelector: {matchLabels: {wave: "%[2]d"}}}}}}`, wave, wave-1))
 			g.Expect(err).NotTo(HaveOccurred())
 		}
-		requests := make([][]byte, clusters)
-		g.Expect(sideBySide(clusters, func(i int) (err error) {
-			err = s.clusters[i].Update(ctx, func(c *clusterv1.Cluster) {
-				c.Labels, c.Spec.Topology = map[string]string{"wave": fmt.Sprint(i / size)}, clusterv1.Topology{ClassRef: clusterv1.ClusterClassRef{Name: "class"}, Version: lab.NextVersion}
+		g.Expect(sideBySide(clusters, func(i int) error {
+			return s.clusters[i].Update(ctx, func(c *clusterv1.Cluster) {
+				c.Labels = map[string]string{"wave": fmt.Sprint(i / size)}
+				c.Spec.Topology = clusterv1.Topology{ClassRef: clusterv1.ClusterClassRef{Name: "class"}, Version: lab.NextVersion}
 			})
-			if err == nil {
-				requests[i], err = upgradeRequest(ctx, s.clusters[i].Cluster)
-			}
-			return err
 		})).To(Succeed())
 		g.Expect(s.waitSilent(ctx)).To(Succeed())
+		requests := make([][]byte, clusters)
+		g.Expect(sideBySide(clusters, func(i int) (err error) {
+			requests[i], err = upgradeRequest(ctx, s.clusters[i].Cluster)
+			return err
+		})).To(Succeed())
 		url, err := s.Drydock.HookURL(ctx, "BeforeClusterUpgrade")
 		g.Expect(err).NotTo(HaveOccurred())
 
 		took := make([]time.Duration, 5000)
 		var callers errgroup.Group
+		defer s.profile(b)()
 		for caller := range 50 {
 			callers.Go(func() error {
 				for call := caller; call < len(took); call += 50 {
