@@ -51,6 +51,14 @@ func List(items []string, limit int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
 }
 
+// WithDetail returns "message: detail", or the message alone if there is no detail.
+func WithDetail(message, detail string) string {
+	if detail == "" {
+		return message
+	}
+	return message + ": " + detail
+}
+
 // Count returns "1 node" or "3 nodes".
 func Count[N int | int32](n N, noun string) string {
 	if n == 1 {

@@ -144,7 +144,7 @@ func waitsFor(c snapshot.Cluster, now time.Time) []string {
 		case h.Reason == v1alpha1.MaintenanceReason:
 			wait = "maintenance " + cmp.Or(h.Name, h.Source)
 		case h.Reason == v1alpha1.ManualReason:
-			wait = with("release", text.Clip(c.Annotations[v1alpha1.HoldAnnotation], maxReason))
+			wait = text.WithDetail("release", text.Clip(c.Annotations[v1alpha1.HoldAnnotation], maxReason))
 		case h.Reason == v1alpha1.FreezeReason:
 			wait = "freeze"
 		case h.Reason == v1alpha1.OutsideWindowReason && h.Until != nil:
@@ -169,7 +169,7 @@ func waitsFor(c snapshot.Cluster, now time.Time) []string {
 // Holds writes a line for each hold.
 func (t *Terminal) Holds(holds []v1alpha1.Hold) {
 	for _, h := range holds {
-		line := "  " + with(h.Reason, h.Message)
+		line := "  " + text.WithDetail(h.Reason, h.Message)
 		if h.Until != nil {
 			line += ", until " + text.Time(h.Until.Time)
 		}

@@ -109,7 +109,7 @@ func (t *Terminal) Announced(c snapshot.Cluster, m *v1alpha1.NodeMaintenance, no
 		if other.Name == m.Name || !snapshot.IsAnnounced(other) {
 			continue
 		}
-		line := with(fmt.Sprintf("Also scheduled: maintenance/%s, %s, %s", other.Name, text.Count(other.Status.Counts.Selected, "node"), timing(other, now)), other.Spec.Reason)
+		line := text.WithDetail(fmt.Sprintf("Also scheduled: maintenance/%s, %s, %s", other.Name, text.Count(other.Status.Counts.Selected, "node"), timing(other, now)), other.Spec.Reason)
 		if shared := nodeNames(m).Intersection(nodeNames(other)); len(shared) > 0 {
 			line += "; it takes " + text.List(sets.List(shared), 5) + " too"
 		}

@@ -75,7 +75,7 @@ func nodeLines(n v1alpha1.MaintenanceNode, d *v1alpha1.NodeDrain) []span {
 	if d != nil && n.Phase == v1alpha1.NodeDraining && phaseOf(d) == v1alpha1.NodeDraining && d.Status.Pods != nil {
 		state.text += fmt.Sprintf(", %s left", text.Count(d.Status.Pods.Remaining, "pod"))
 	} else {
-		state.text = with(state.text, n.Message)
+		state.text = text.WithDetail(state.text, n.Message)
 	}
 	lines := []span{state}
 	tone := Warning
@@ -107,14 +107,14 @@ func maintenanceLines(m *v1alpha1.NodeMaintenance) []span {
 		{v1alpha1.HooksRegisteredCondition, metav1.ConditionFalse},
 	} {
 		if c := snapshot.Condition(m, trouble.conditionType); c.Status == trouble.status {
-			lines = append(lines, span{Warning, with(c.Reason, c.Message)})
+			lines = append(lines, span{Warning, text.WithDetail(c.Reason, c.Message)})
 		}
 	}
 	if c := snapshot.Condition(m, v1alpha1.BlockedCondition); c.Status == metav1.ConditionTrue && !repeatsNode(m, c) {
-		lines = append(lines, span{toneOf(c.Reason), with("waiting", c.Message)})
+		lines = append(lines, span{toneOf(c.Reason), text.WithDetail("waiting", c.Message)})
 	}
 	if c := snapshot.BadCallback(m); c.Type != "" {
-		lines = append(lines, span{Warning, with("callback", c.Message)})
+		lines = append(lines, span{Warning, text.WithDetail("callback", c.Message)})
 	}
 	if counts := m.Status.Counts; counts.Selected > 1 {
 		lines = append(lines, span{Strong, fmt.Sprintf("%d of %d drained or handed back", snapshot.Drained(m), counts.Selected)})

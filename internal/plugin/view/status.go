@@ -44,7 +44,7 @@ func (t *Terminal) Cluster(c snapshot.Cluster, now time.Time) {
 	}
 	tone, state := rollouts(c)
 	field(Normal, "Cluster", c.Namespace+"/"+c.Name)
-	field(tone, "Rollouts", with(state, c.Condition(v1alpha1.RolloutHeldCondition).Message))
+	field(tone, "Rollouts", text.WithDetail(state, c.Condition(v1alpha1.RolloutHeldCondition).Message))
 	field(Normal, "Version", version(c))
 	field(Normal, "Wave", wave(c))
 	field(Normal, "Progress", t.progress(c.Report().Rollout))

@@ -136,11 +136,3 @@ func (t *Terminal) section(rows *table) {
 		t.table(rows)
 	}
 }
-
-// with appends a detail to a message, if there is one.
-func with(message, detail string) string {
-	if detail == "" {
-		return message
-	}
-	return message + ": " + detail
-}

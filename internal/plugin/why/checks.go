@@ -38,7 +38,7 @@ func (e *explainer) check(c v1alpha1.CheckStatus) Step {
 		step.Message = step.Reason + ", as above"
 		return step
 	}
-	step.Message = with(fmt.Sprintf("%s since %s (%s, policy %s)", verb, text.Time(c.Since.Time), step.Reason, c.Policy), c.Message)
+	step.Message = text.WithDetail(fmt.Sprintf("%s since %s (%s, policy %s)", verb, text.Time(c.Since.Time), step.Reason, c.Policy), c.Message)
 	step.Fixes = []Fix{e.checkNow()}
 	if c.Result == v1alpha1.CheckUnknown {
 		step.Fixes = append(step.Fixes, Fix{Description: "if the check itself is wrong", Command: e.editPolicy(c.Policy)})

@@ -58,16 +58,16 @@ func (e *explainer) cluster() Step {
 	case isHeld:
 		step.Causes = []Step{e.heldCluster(held)}
 	case hook != nil && (held.Type == "" || e.c.Silent != ""):
-		step.Causes = []Step{{Message: with("drydock has no current report, and the hook's last answer was", hook[2])}}
+		step.Causes = []Step{{Message: text.WithDetail("drydock has no current report, and the hook's last answer was", hook[2])}}
 	case hook != nil:
-		step.Causes = []Step{{Message: with("drydock reports no hold now, and the hook's last answer was", hook[2])}}
+		step.Causes = []Step{{Message: text.WithDetail("drydock reports no hold now, and the hook's last answer was", hook[2])}}
 	}
 	if held.Reason == v1alpha1.OverriddenReason || held.Reason == v1alpha1.ObserveOnlyReason {
 		step.Causes = append(step.Causes, Step{Reason: held.Reason, Message: held.Message})
 	}
 	for _, conditionType := range []string{v1alpha1.ScaleBlockedCondition, v1alpha1.RolloutWaitingCondition} {
 		if c := e.c.Condition(conditionType); c.Status == metav1.ConditionTrue {
-			step.Causes = append(step.Causes, Step{Reason: c.Reason, Message: with(conditionType, c.Message)})
+			step.Causes = append(step.Causes, Step{Reason: c.Reason, Message: text.WithDetail(conditionType, c.Message)})
 		}
 	}
 	if e.awaited && isHeld {
@@ -126,7 +126,7 @@ func (e *explainer) caveats() []Step {
 			}},
 		})
 	case observed.Status == metav1.ConditionFalse:
-		steps = append(steps, Step{Kind: "Cluster", Name: e.c.Name, Reason: observed.Reason, Message: with("not observed", observed.Message)})
+		steps = append(steps, Step{Kind: "Cluster", Name: e.c.Name, Reason: observed.Reason, Message: text.WithDetail("not observed", observed.Message)})
 	}
 	if c := e.c.Unregistered(); c.Message != "" {
 		steps = append(steps, Step{Reason: c.Reason, Message: c.Message})

@@ -49,7 +49,7 @@ func (e *explainer) held(held metav1.Condition, holds []v1alpha1.Hold) Step {
 	}
 	switch {
 	case len(holds) == 0:
-		step.Message = with(step.Message, held.Message)
+		step.Message = text.WithDetail(step.Message, held.Message)
 		step.Causes = []Step{{Message: "the ClusterMaintenance lists no cause in status.holds; if that lasts, drydock has stopped or is older than this plugin"}}
 	case !e.first("holds"):
 		step.Message += ", as above"

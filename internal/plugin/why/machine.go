@@ -9,6 +9,7 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
+	"github.com/capi-drydock/drydock/internal/text"
 )
 
 // hooksOf returns the hooks of drydock's that a Machine has, in the order in which they are passed.
@@ -35,13 +36,13 @@ func (e *explainer) machine(m *clusterv1.Machine) Step {
 	case m.DeletionTimestamp.IsZero() && drain != nil:
 		step.Message = "its node is under maintenance"
 	case m.DeletionTimestamp.IsZero() && operational.Status == metav1.ConditionFalse:
-		step.Reason, step.Message = operational.Reason, with("its node is not operational", cmp.Or(operational.Message, operational.Reason))
+		step.Reason, step.Message = operational.Reason, text.WithDetail("its node is not operational", cmp.Or(operational.Message, operational.Reason))
 	case m.DeletionTimestamp.IsZero() && len(announced) > 0:
 		step.Message, step.Causes = "its node is in service until a scheduled maintenance takes it", limit(announced, "maintenances", e.maintenance)
 	case m.DeletionTimestamp.IsZero():
 		step.Message = "not being deleted, and drydock has no request for its node"
 	case len(hooks) == 0:
-		step.Message = with("being deleted, and does not wait for drydock", snapshot.Condition(m, clusterv1.MachineDeletingCondition).Message)
+		step.Message = text.WithDetail("being deleted, and does not wait for drydock", snapshot.Condition(m, clusterv1.MachineDeletingCondition).Message)
 	case len(e.holds(m.Name)) > 0:
 		return e.keptMachine(m, hooks[0])
 	case held.Status == metav1.ConditionTrue:
@@ -49,12 +50,12 @@ func (e *explainer) machine(m *clusterv1.Machine) Step {
 		step.Causes = []Step{e.held(held, e.holdsOf(m))}
 		step.Fixes = []Fix{e.overrideMachine(m, "its node is drained and the Machine is destroyed, whatever holds it")}
 	case drained.Type == "":
-		step.Message = with("waits at the "+hooks[0]+" hook", notSeen)
+		step.Message = text.WithDetail("waits at the "+hooks[0]+" hook", notSeen)
 	case drain != nil && drain.Spec.Request(v1alpha1.RequestMachine, m.Name) != nil && !drain.IsDrained():
 		// The condition only sums up the NodeDrain.
 		step.Reason, step.Message = drained.Reason, "waits at the "+hooks[0]+" hook for its node's drain"
 	default:
-		step.Reason, step.Message = drained.Reason, with("waits at the "+hooks[0]+" hook", cmp.Or(drained.Message, drained.Reason))
+		step.Reason, step.Message = drained.Reason, text.WithDetail("waits at the "+hooks[0]+" hook", cmp.Or(drained.Message, drained.Reason))
 	}
 	if drain != nil {
 		step.Causes = append(step.Causes, e.requestedNode(drain))

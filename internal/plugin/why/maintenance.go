@@ -48,7 +48,7 @@ func (e *explainer) maintenance(m *v1alpha1.NodeMaintenance) Step {
 		return n.Phase != v1alpha1.NodeGaveUp && n.Phase != v1alpha1.NodeMissing && n.Phase != v1alpha1.NodeSkipped
 	})
 	step.Causes = slices.Concat(troubles(m), e.foreseen(m), e.nodesOf(m), limit(lost, "nodes that were not drained", func(n v1alpha1.MaintenanceNode) Step {
-		step := Step{Kind: "Node", Name: n.Name, Reason: string(n.Phase), Message: with(string(n.Phase), n.Message)}
+		step := Step{Kind: "Node", Name: n.Name, Reason: string(n.Phase), Message: text.WithDetail(string(n.Phase), n.Message)}
 		if snapshot.CanPutBack(m, n.Name) {
 			step.Message = string(n.Phase)
 			step.Fixes = []Fix{{Description: "to put it back in the queue", Command: e.commands.Drydock("done", n.Name, "--undo", "--cluster", e.c.Name, "--maintenance", m.Name)}}
@@ -114,7 +114,7 @@ func troubles(m *v1alpha1.NodeMaintenance) []Step {
 		steps = append(steps, Step{Reason: c.Reason, Message: c.Message})
 	}
 	if c := snapshot.Condition(m, v1alpha1.OverdueCondition); c.Status == metav1.ConditionTrue {
-		steps = append(steps, Step{Reason: c.Reason, Message: with("overdue", c.Message)})
+		steps = append(steps, Step{Reason: c.Reason, Message: text.WithDetail("overdue", c.Message)})
 	}
 	return steps
 }

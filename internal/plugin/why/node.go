@@ -59,7 +59,7 @@ func (e *explainer) node(d *v1alpha1.NodeDrain) Step {
 		return step
 	}
 	if wait := d.Status.WaitingFor; wait != nil {
-		step.Reason, step.Message = wait.Reason, with(step.Message+", waits for "+wait.Reason, wait.Message)
+		step.Reason, step.Message = wait.Reason, text.WithDetail(step.Message+", waits for "+wait.Reason, wait.Message)
 		step.Causes, step.Fixes = e.behindWait(d, wait)
 	} else if pods := d.Status.Pods; pods != nil && pods.Remaining > 0 {
 		step.Message += fmt.Sprintf(", %s left", text.Count(pods.Remaining, "pod"))

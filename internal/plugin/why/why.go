@@ -92,11 +92,3 @@ func limit[T any](items []T, noun string, explain func(T) Step) []Step {
 
 // notSeen is the message for an object whose status is older than its spec.
 const notSeen = "drydock has not acted on its latest change yet; if that lasts, check that drydock is running"
-
-// with appends a detail to a message, if there is one.
-func with(message, detail string) string {
-	if detail == "" {
-		return message
-	}
-	return message + ": " + detail
-}
