@@ -141,27 +141,6 @@ func handDeletions(d dice) []step {
 	}})
 }
 
-// restartAPIServers kills and starts both API servers of the lab, under all of its scenarios.
-func restartAPIServers(ctx context.Context, l *lab.Lab, d dice, scenarios []*scenario) error {
-	var errs []error
-	start := time.Now()
-	for _, restart := range d.spread(step{what: string(lab.ManagementAPIServer)}, step{what: string(lab.WorkloadAPIServer)}) {
-		sleep(ctx, time.Until(start.Add(restart.at)))
-		for _, s := range scenarios {
-			s.say("restart %s", restart.what)
-		}
-		began := time.Now()
-		errs = append(errs, l.RestartComponent(ctx, lab.Component(restart.what)))
-		for _, s := range scenarios {
-			s.say("  over: restart %s", restart.what)
-			if restart.what == string(lab.ManagementAPIServer) {
-				s.restartBegan, s.restartEnded = began, time.Now()
-			}
-		}
-	}
-	return errors.Join(errs...)
-}
-
 // supervise starts each replica again when it has ended, as a kubelet would, until stop is called.
 func supervise(ctx context.Context, replicas []*lab.Replica) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)

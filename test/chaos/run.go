@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,10 @@ type Options struct {
 	// Restarts kills the lab's real API servers, which hits all who use it. Without it, each scenario's way to
 	// them is closed instead.
 	Restarts bool
+	// Parallel is how many seeds have their storms side by side. Zero is all.
+	Parallel int
+	// Finished, if set, is told of each result as soon as it is there. The calls may overlap.
+	Finished func(Result)
 }
 
 // Result is the outcome of one seed.
@@ -59,47 +64,74 @@ func (r Result) String() string {
 	return strings.Join(lines, "\n  ")
 }
 
-// Run runs seeds side by side. Their storms begin together, so that a restart of an API server, which the
-// first seed times, hits none that is being set up or judged.
+// Run runs seeds in batches, and returns the results in the order of the seeds. A batch is set up as soon as the
+// storms of the one before are over, so that no batch waits for a seed that is slow to come to rest.
 func Run(ctx context.Context, l *lab.Lab, o Options, seeds ...uint64) []Result {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	start, scenarios, results := time.Now(), make([]*scenario, len(seeds)), make([]Result, len(seeds))
+	r := &run{Options: o, lab: l}
+	results := make([]Result, len(seeds))
 	for i, seed := range seeds {
-		scenarios[i], results[i].Seed = &scenario{seed: seed, plan: newPlan(seed, o)}, seed
+		results[i].Seed = seed
 	}
-	var all sync.WaitGroup
-	for i, s := range scenarios {
-		all.Go(func() { results[i].Err = s.setUp(ctx, l) })
+	for batch := range slices.Chunk(results, cmp.Or(o.Parallel, len(seeds), 1)) {
+		r.batch(ctx, batch)
 	}
-	all.Wait()
-
-	restarted := sync.OnceValue(func() error {
-		if !o.Restarts {
-			return nil
-		}
-		return restartAPIServers(ctx, l, dice{Rand: rand.New(rand.NewPCG(seeds[0], 1)), storm: o.Storm}, scenarios)
-	})
-	all.Go(func() { _ = restarted() }) // Each scenario gets the error below.
-	for i, s := range scenarios {
-		all.Go(func() {
-			r := &results[i]
-			if r.Err == nil {
-				r.Err = s.play(ctx, restarted)
-			}
-			r.Took = time.Since(start)
-			s.conclude(ctx, r)
-		})
-	}
-	all.Wait()
+	r.running.Wait()
 	return results
 }
 
+// run is what the seeds of one Run share.
+type run struct {
+	Options
+	lab      *lab.Lab
+	restarts restarts
+	running  sync.WaitGroup
+}
+
+// batch returns when the storms of some seeds are over. They begin together, so that a restart of an API server,
+// which the first seed times, hits none that is being set up.
+func (r *run) batch(ctx context.Context, results []Result) {
+	start := time.Now()
+	var setUp, storms sync.WaitGroup
+	restarted := sync.OnceValue(func() error {
+		if !r.Restarts {
+			return nil
+		}
+		return r.restarts.both(ctx, r.lab, dice{Rand: rand.New(rand.NewPCG(results[0].Seed, 1)), storm: r.Storm})
+	})
+	setUp.Add(len(results))
+	storms.Add(len(results))
+	for i := range results {
+		r.running.Go(func() {
+			// This ends the seed's recording.
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			result := &results[i]
+			s := &scenario{seed: result.Seed, plan: newPlan(result.Seed, r.Options), restarts: &r.restarts}
+			if result.Err = ctx.Err(); result.Err == nil {
+				result.Err = s.setUp(ctx, r.lab)
+			}
+			setUp.Done()
+			if setUp.Wait(); result.Err == nil {
+				result.Err = s.play(ctx, restarted, storms.Done)
+			} else {
+				storms.Done()
+			}
+			result.Took = time.Since(start)
+			if s.conclude(ctx, result); r.Finished != nil {
+				r.Finished(*result)
+			}
+		})
+	}
+	setUp.Wait()
+	_ = restarted() // Each seed gets the error too.
+	storms.Wait()
+}
+
 // play takes a scenario that is set up through its storm, to its rest with policies and then without.
-func (s *scenario) play(ctx context.Context, restarted func() error) error {
+func (s *scenario) play(ctx context.Context, restarted func() error, stormOver func()) error {
 	part := s.accompany(ctx)
 	err := errors.Join(s.weather(ctx), restarted())
-	if err == nil {
+	if stormOver(); err == nil {
 		err = s.calm(ctx)
 	}
 	if err = errors.Join(err, part()); err != nil {
@@ -115,7 +147,7 @@ func (s *scenario) conclude(ctx context.Context, r *Result) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepTimeout)
 	defer cancel()
-	r.Dir, r.Journal = s.Dir, strings.Join(s.journal, "\n")+"\n"
+	r.Dir, r.Journal = s.Dir, s.journal.with(s.restarts.since(s.journal[0].at)).String()
 	errs := []error{r.Err, s.save("journal.txt", []byte(r.Journal))}
 	if len(s.members) > 0 && s.members[len(s.members)-1].recorder != nil {
 		errs = append(errs, s.judge(r))
@@ -156,7 +188,7 @@ func (s *scenario) judge(r *Result) error {
 func (s *scenario) misbehaviour() (err error) {
 	for _, r := range s.Drydock.Proxy.Requests(proxy.Match{}) {
 		// An API server that is starting refuses everyone until it has read the roles.
-		if r.Status == http.StatusForbidden && (r.Time.Before(s.restartBegan) || r.Time.After(s.restartEnded)) {
+		if r.Status == http.StatusForbidden && !s.restarts.during(lab.ManagementAPIServer, r.Time) {
 			err = fmt.Errorf("drydock's roles forbid %s", r)
 		}
 	}

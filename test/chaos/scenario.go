@@ -36,17 +36,16 @@ type scenario struct {
 	members []member
 	// unsupervise is set once drydock runs.
 	unsupervise func()
-	// restartBegan and restartEnded enclose the real restart of the management API server, if there is one.
-	restartBegan, restartEnded time.Time
+	restarts    *restarts
 
 	mu      sync.Mutex
-	journal []string
+	journal journal
 }
 
 func (s *scenario) say(format string, args ...any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.journal = append(s.journal, time.Now().Format("15:04:05.000 ")+fmt.Sprintf(format, args...))
+	s.journal = append(s.journal, entry{time.Now(), fmt.Sprintf(format, args...)})
 }
 
 // Record starts the checker's recording of a cluster, which lasts as long as ctx.
@@ -165,8 +164,9 @@ func (s *scenario) calm(ctx context.Context) error {
 
 // unmanage lets the clusters come to rest with no policy.
 func (s *scenario) unmanage(ctx context.Context) error {
-	s.say("at rest: delete the policies")
-	if err := s.Client.DeleteAllOf(ctx, &v1alpha1.MaintenancePolicy{}, client.InNamespace(s.Namespace)); err != nil {
+	if err := s.take(ctx, "at rest: delete the policies", func(ctx context.Context, s *scenario) error {
+		return s.Client.DeleteAllOf(ctx, &v1alpha1.MaintenancePolicy{}, client.InNamespace(s.Namespace))
+	}); err != nil {
 		return err
 	}
 	return s.awaitRest(ctx)

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"syscall"
@@ -30,6 +30,10 @@ func run() (err error) {
 	parallel := flag.Int("parallel", 5, "How many seeds run side by side.")
 	storm := flag.Duration("storm", 70*time.Second, "The time over which a seed's work and faults are spread.")
 	flag.Parse()
+	if os.Getenv("GOGC") == "" {
+		// The recordings and the proxies make much garbage, and the lab needs the processor.
+		debug.SetGCPercent(300)
+	}
 	seeds, err := parseSeeds(*list)
 	if err != nil {
 		return err
@@ -40,7 +44,11 @@ func run() (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	options := chaos.Options{Storm: *storm, Restarts: os.Getenv("DRYDOCK_LAB") == ""}
+	options := chaos.Options{Storm: *storm, Restarts: os.Getenv("DRYDOCK_LAB") == "", Parallel: *parallel, Finished: func(result chaos.Result) {
+		if ctx.Err() == nil {
+			fmt.Println(result)
+		}
+	}}
 	l, err := lab.Open(ctx)
 	if err != nil {
 		return err
@@ -53,17 +61,14 @@ func run() (err error) {
 	}()
 
 	var failed []string
-	for batch := range slices.Chunk(seeds, *parallel) {
-		fmt.Println("running seeds", batch)
-		for _, result := range chaos.Run(ctx, l, options, batch...) {
-			fmt.Println(result)
-			if !result.Passed() {
-				failed = append(failed, fmt.Sprint(result.Seed))
-			}
+	fmt.Printf("running %d seeds, %d side by side\n", len(seeds), *parallel)
+	for _, result := range chaos.Run(ctx, l, options, seeds...) {
+		if !result.Passed() {
+			failed = append(failed, fmt.Sprint(result.Seed))
 		}
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
 	if len(failed) > 0 {
 		return fmt.Errorf("%d of %d seeds failed; replay them with: make chaos SEEDS=%s", len(failed), len(seeds), strings.Join(failed, ","))

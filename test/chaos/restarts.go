@@ -1,0 +1,66 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/capi-drydock/drydock/test/lab"
+)
+
+// restarts are the real restarts of a lab's API servers. They hit each seed that runs, also those of an earlier batch.
+type restarts struct {
+	mu  sync.Mutex
+	all []restart
+}
+
+type restart struct {
+	server lab.Component
+	// ended is zero while it lasts.
+	began, ended time.Time
+}
+
+// both kills and starts each API server once, within a storm.
+func (r *restarts) both(ctx context.Context, l *lab.Lab, d dice) (err error) {
+	start := time.Now()
+	for _, next := range d.spread(step{what: string(lab.ManagementAPIServer)}, step{what: string(lab.WorkloadAPIServer)}) {
+		if sleep(ctx, time.Until(start.Add(next.at))); ctx.Err() != nil {
+			return ctx.Err()
+		}
+		server := lab.Component(next.what)
+		r.mu.Lock()
+		r.all = append(r.all, restart{server: server, began: time.Now()})
+		r.mu.Unlock()
+		err = errors.Join(err, l.RestartComponent(ctx, server))
+		r.mu.Lock()
+		r.all[len(r.all)-1].ended = time.Now()
+		r.mu.Unlock()
+	}
+	return err
+}
+
+// during reports whether a server was restarting at some time.
+func (r *restarts) during(server lab.Component, t time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.all, func(one restart) bool {
+		return one.server == server && !t.Before(one.began) && (one.ended.IsZero() || !t.After(one.ended))
+	})
+}
+
+// since returns the restarts that began after some time.
+func (r *restarts) since(t time.Time) (j journal) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, one := range r.all {
+		if one.began.Before(t) {
+			continue
+		}
+		if j = append(j, entry{one.began, "restart " + string(one.server)}); !one.ended.IsZero() {
+			j = append(j, entry{one.ended, "  over: restart " + string(one.server)})
+		}
+	}
+	return j
+}
