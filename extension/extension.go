@@ -1,5 +1,5 @@
-// Package extension wires drydock together: the manager, the Runtime SDK server, the cluster cache and
-// the reconcilers. It decides nothing.
+// Package extension wires drydock together: the manager, the Runtime SDK server, the connections to workload
+// clusters and the reconcilers. It decides nothing.
 package extension
 
 import (
@@ -8,19 +8,16 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/capi-drydock/drydock/internal/controller/callback"
-
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	"sigs.k8s.io/cluster-api/exp/runtime/server"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	"github.com/capi-drydock/drydock/handlers/lifecycle"
 	"github.com/capi-drydock/drydock/handlers/machine"
 	"github.com/capi-drydock/drydock/handlers/topology"
+	"github.com/capi-drydock/drydock/internal/controller/callback"
 	"github.com/capi-drydock/drydock/internal/controller/cluster"
 	"github.com/capi-drydock/drydock/internal/controller/inuse"
 	"github.com/capi-drydock/drydock/internal/controller/maintenance"
@@ -36,9 +33,6 @@ import (
 
 // Each cluster's kubeconfig is in a Secret. They are read by name, and never listed or cached.
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get
-
-// concurrentProbes is high, so that clusters which hang do not delay the probes of the others.
-const concurrentProbes = 100
 
 // Run runs the extension against a management cluster until ctx ends or its leader lease is lost. The
 // options must have been through AddFlags.
@@ -80,18 +74,12 @@ func addHandlers(mgr ctrl.Manager, hooks *server.Server, election *leader.Electi
 }
 
 func addReconcilers(ctx context.Context, mgr ctrl.Manager, election *leader.Election, o *Options) error {
-	cache, err := workload.SetupClusterCache(ctx, mgr, clustercache.Options{
-		SecretClient:     mgr.GetAPIReader(),
-		WatchFilterValue: o.shard.WatchFilter,
-		ClusterFilter:    cluster.Marked,
-		Client:           clustercache.ClientOptions{UserAgent: userAgent(), QPS: o.workloadQPS, Burst: o.workloadBurst},
-	}, controller.Options{MaxConcurrentReconciles: concurrentProbes})
-	if err != nil {
-		return err
-	}
+	clusters := workload.NewClusters(ctx, workload.Options{
+		Secrets: mgr.GetAPIReader(), Fence: election.Fence, UserAgent: userAgent(), QPS: o.workloadQPS, Burst: o.workloadBurst,
+		Pod: workload.OwnPod(), Management: mgr.GetConfig(),
+	})
 	var (
 		c          = mgr.GetClient()
-		clusters   = workload.NewClusters(ctx, cache, election.Fence)
 		store      = &desired.Store{}
 		registered = &registration.Checker{Client: c}
 	)
@@ -99,7 +87,7 @@ func addReconcilers(ctx context.Context, mgr ctrl.Manager, election *leader.Elec
 	for _, r := range []interface{ SetupWithManager(ctrl.Manager) error }{
 		&cluster.Reconciler{
 			Client: c, Live: mgr.GetAPIReader(), Events: mgr.GetEventRecorder("drydock"),
-			Cache: cache, Clusters: clusters, Desired: store, Election: election, Shard: o.shard, Clock: clock.RealClock{},
+			Clusters: clusters, Desired: store, Election: election, Shard: o.shard, Clock: clock.RealClock{},
 		},
 		&node.Reconciler{Client: c, Live: mgr.GetAPIReader(), Desired: store, Clusters: clusters, Clock: clock.RealClock{}, Options: o.node},
 		&machine.Reconciler{Client: c, Desired: store},

@@ -23,6 +23,11 @@ func RequeueAt(t, now time.Time) reconcile.Result {
 	return reconcile.Result{RequeueAfter: min(max(t.Sub(now), time.Millisecond), maxSleep)}
 }
 
+// ItsCluster maps an object to the cluster that it belongs to.
+func ItsCluster(_ context.Context, object client.Object) []reconcile.Request {
+	return []reconcile.Request{{NamespacedName: ClusterOf(object)}}
+}
+
 // Neighbours maps an object to all objects of a kind in its namespace.
 func Neighbours(cache client.Reader, kind client.ObjectList) handler.MapFunc {
 	return func(ctx context.Context, object client.Object) []reconcile.Request {

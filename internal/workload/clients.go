@@ -64,12 +64,17 @@ func clientsFor(config *rest.Config) (Clients, error) {
 	if err != nil {
 		return Clients{}, fmt.Errorf("building a client: %w", err)
 	}
-	protobuf := rest.CopyConfig(config)
-	protobuf.ContentType = runtime.ContentTypeProtobuf
-	protobuf.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
-	typed, err := kubernetes.NewForConfigAndClient(protobuf, httpClient)
+	typed, err := TypedClient(config, httpClient)
 	if err != nil {
 		return Clients{}, fmt.Errorf("building a client: %w", err)
 	}
 	return Clients{Config: config, HTTP: httpClient, Client: typed}, nil
+}
+
+// TypedClient returns a client for Kubernetes' own kinds that speaks protobuf.
+func TypedClient(config *rest.Config, httpClient *http.Client) (kubernetes.Interface, error) {
+	config = rest.CopyConfig(config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	return kubernetes.NewForConfigAndClient(config, httpClient)
 }

@@ -1,6 +1,8 @@
 // Package workload is the one way to a workload cluster, and the only code that reads a kubeconfig Secret.
-// Cluster API's cluster cache connects to each managed cluster and probes it; this package adds a view of
-// its Nodes, and refuses to serve one that is stale.
+// It connects to each managed cluster, probes it and keeps a view of its Nodes, and refuses to serve one that is stale.
+//
+// Cluster API's cluster cache is not used. It keeps a REST mapper of all of a cluster's APIs, which cannot be
+// turned off and takes as much memory as all the rest of a cluster.
 package workload
 
 import (
@@ -10,8 +12,12 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
-	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 var (
@@ -21,21 +27,35 @@ var (
 	ErrUnreachable = errors.New("its API server cannot be reached")
 )
 
+// Options say how managed clusters are reached.
+type Options struct {
+	// Secrets reads kubeconfig Secrets by name, from the API server.
+	Secrets client.Reader
+	// Fence wraps every transport.
+	Fence transport.WrapperFunc
+
+	UserAgent string
+	QPS       float32
+	Burst     int
+
+	// Pod is the pod that drydock runs in, if any, and Management is how that pod reaches its own cluster.
+	Pod        Pod
+	Management *rest.Config
+}
+
 // Clusters holds the connections to managed clusters.
 type Clusters struct {
 	ctx       context.Context // The lifetime of all connections.
-	cache     ClusterCache
-	fence     transport.WrapperFunc
+	options   Options
 	listeners []func(cluster types.NamespacedName, node string)
 
-	mu          sync.Mutex
-	connections map[types.NamespacedName]*Connection
+	mu       sync.Mutex
+	monitors map[types.NamespacedName]*monitor
 }
 
-// NewClusters returns Clusters whose connections last no longer than ctx, and send each request
-// through fence.
-func NewClusters(ctx context.Context, cache ClusterCache, fence transport.WrapperFunc) *Clusters {
-	return &Clusters{ctx: ctx, cache: cache, fence: fence, connections: map[types.NamespacedName]*Connection{}}
+// NewClusters returns Clusters whose connections last no longer than ctx.
+func NewClusters(ctx context.Context, o Options) *Clusters {
+	return &Clusters{ctx: ctx, options: o, monitors: map[types.NamespacedName]*monitor{}}
 }
 
 // OnChange calls listener, which must not block, when a Node changes by more than a heartbeat. It is
@@ -51,17 +71,38 @@ func (c *Clusters) notify(cluster types.NamespacedName, node string) {
 	}
 }
 
+// Connect keeps a managed cluster connected until Disconnect, and does not wait for it. It does nothing for one
+// whose infrastructure is not provisioned yet, which has no API server.
+func (c *Clusters) Connect(cluster *clusterv1.Cluster) {
+	key := client.ObjectKeyFromObject(cluster)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.monitors[key] != nil || !ptr.Deref(cluster.Status.Initialization.InfrastructureProvisioned, false) {
+		return
+	}
+	ctx, stop := context.WithCancel(klog.NewContext(c.ctx, klog.FromContext(c.ctx).WithValues("Cluster", klog.KObj(cluster))))
+	m := &monitor{
+		connect: func(ctx context.Context) (*Connection, error) { return c.connect(ctx, key) },
+		changed: func() { c.notify(key, "") },
+		stop:    stop,
+		err:     ErrConnecting,
+	}
+	c.monitors[key] = m
+	go m.run(ctx)
+}
+
 // Get returns the connection to a managed cluster if its view of the Nodes is current, and otherwise
 // ErrConnecting or ErrUnreachable, with a *KubeconfigError where that is the cause. It never waits for the cluster.
-func (c *Clusters) Get(ctx context.Context, cluster types.NamespacedName) (*Connection, error) {
-	conn, failing, err := c.current(ctx, cluster)
-	switch {
-	case errors.Is(err, clustercache.ErrClusterNotConnected) && !failing:
+func (c *Clusters) Get(_ context.Context, cluster types.NamespacedName) (*Connection, error) {
+	c.mu.Lock()
+	m := c.monitors[cluster]
+	c.mu.Unlock()
+	if m == nil {
 		return nil, ErrConnecting
-	case failing && !errors.As(err, new(*KubeconfigError)):
-		return nil, ErrUnreachable
-	case err != nil:
-		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+	conn, err := m.current()
+	if err != nil {
+		return nil, err
 	}
 	switch err := conn.nodes.Err(); {
 	case errors.Is(err, ErrNotSynced):
@@ -72,44 +113,12 @@ func (c *Clusters) Get(ctx context.Context, cluster types.NamespacedName) (*Conn
 	return conn, nil
 }
 
-// current returns the Connection to the server that the cluster cache is connected to, and whether its probes fail.
-func (c *Clusters) current(ctx context.Context, cluster types.NamespacedName) (conn *Connection, failing bool, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	config, err := c.cache.GetRESTConfig(ctx, cluster)
-	probes := c.cache.GetHealthCheckingState(ctx, cluster)
-	failing = probes.ConsecutiveFailures > 0
-	switch conn = c.connections[cluster]; {
-	case conn == nil:
-	case errors.Is(err, clustercache.ErrClusterNotConnected) && probes.ConsecutiveFailures <= 1 && !probes.LastProbeTime.IsZero():
-		// The cache lets go after a single probe only if its credentials were refused, and connects again at once. If
-		// that fails too, it counts a second failure. Our own transport has the new credentials, or its watch fails.
-		return conn, false, nil
-	case err != nil:
-	case conn.origin == config, sameServer(conn.origin, config) && conn.transport.use(config) == nil:
-		conn.origin = config
-		return conn, failing, nil
-	}
-	c.drop(cluster)
-	if err != nil {
-		return nil, failing, err
-	}
-	if conn, err = c.connect(cluster, config); err == nil {
-		c.connections[cluster] = conn
-	}
-	return conn, failing, err
-}
-
 // Disconnect ends the connection to a cluster that is gone or no longer managed.
 func (c *Clusters) Disconnect(cluster types.NamespacedName) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.drop(cluster)
-}
-
-func (c *Clusters) drop(cluster types.NamespacedName) {
-	if conn := c.connections[cluster]; conn != nil {
-		conn.cancel()
-		delete(c.connections, cluster)
+	if m := c.monitors[cluster]; m != nil {
+		m.stop()
+		delete(c.monitors, cluster)
 	}
 }

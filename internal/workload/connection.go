@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,9 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 )
+
+// secretTimeout allows for a whole fleet's reads of its Secrets, which share one rate limit.
+const secretTimeout = 2 * time.Minute
 
 // Connection is one connection to a workload cluster. When it is lost or its kubeconfig names another
 // server, it ends and another takes its place, so state that belongs to it can be keyed by its pointer. It outlasts
@@ -28,12 +32,8 @@ type Connection struct {
 	HTTP   *http.Client
 	Client kubernetes.Interface
 
-	// origin is the cluster cache's config as last seen.
-	origin    *rest.Config
-	transport *renewingTransport
-	nodes     *Informer
-	ctx       context.Context // The connection's lifetime.
-	cancel    context.CancelFunc
+	nodes *Informer
+	ctx   context.Context // The connection's lifetime.
 }
 
 // Context ends when the connection does.
@@ -59,21 +59,32 @@ func (c *Connection) Nodes() []*corev1.Node {
 	return nodes
 }
 
-func (c *Clusters) connect(cluster types.NamespacedName, origin *rest.Config) (*Connection, error) {
-	transport := &renewingTransport{fence: c.fence, clock: clock.RealClock{}, reread: func(ctx context.Context) (*rest.Config, error) {
-		return readConfig(ctx, c.cache.secrets.Reader, cluster)
-	}}
-	server, _, err := rest.DefaultServerUrlFor(origin)
-	if err := errors.Join(err, transport.use(origin)); err != nil {
-		return nil, fmt.Errorf("building a client: %w", err)
-	}
-	clients, err := clientsFor(&rest.Config{Host: server.String(), Transport: transport, UserAgent: origin.UserAgent, QPS: origin.QPS, Burst: origin.Burst})
+// probe asks the API server for its shortest answer. A queue of other requests must not make that fail.
+func (c *Connection) probe(ctx context.Context) error {
+	return c.Client.Discovery().RESTClient().Get().AbsPath("/version").Throttle(nil).Timeout(probeTimeout).Do(ctx).Error()
+}
+
+// connect returns a Connection that has answered a probe and has begun to load its Nodes. It ends with ctx.
+func (c *Clusters) connect(ctx context.Context, cluster types.NamespacedName) (*Connection, error) {
+	kubeconfig := func(ctx context.Context) (*rest.Config, error) { return readConfig(ctx, c.options.Secrets, cluster) }
+	conn, err := c.dial(ctx, cluster, kubeconfig)
 	if err != nil {
 		return nil, err
 	}
-	conn := &Connection{Cluster: cluster, Config: clients.Config, HTTP: clients.HTTP, Client: clients.Client, origin: origin, transport: transport}
-	conn.ctx, conn.cancel = context.WithCancel(c.ctx)
-	conn.nodes, err = StartInformer(conn.ctx, InformerOptions{
+	selfHosted, err := c.options.Pod.runsIn(ctx, conn.Client)
+	if selfHosted {
+		conn, err = c.dial(ctx, cluster, func(ctx context.Context) (*rest.Config, error) {
+			config, err := kubeconfig(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return fromInside(config, c.options.Management), nil
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	conn.nodes, err = StartInformer(ctx, InformerOptions{
 		Example:  &corev1.Node{},
 		Source:   cache.NewListWatchFromClient(conn.Client.CoreV1().RESTClient(), "nodes", metav1.NamespaceAll, fields.Everything()),
 		Strip:    stripNode,
@@ -81,8 +92,28 @@ func (c *Clusters) connect(cluster types.NamespacedName, origin *rest.Config) (*
 		OnHealth: func() { c.notify(cluster, "") },
 	})
 	if err != nil {
-		conn.cancel()
 		return nil, fmt.Errorf("watching nodes: %w", err)
 	}
 	return conn, nil
+}
+
+// dial returns a Connection without Nodes, to the server that read names, once that has answered a probe.
+func (c *Clusters) dial(ctx context.Context, cluster types.NamespacedName, read func(context.Context) (*rest.Config, error)) (*Connection, error) {
+	readCtx, cancel := context.WithTimeout(ctx, secretTimeout)
+	defer cancel()
+	config, err := read(readCtx)
+	if err != nil {
+		return nil, err
+	}
+	transport := &renewingTransport{fence: c.options.Fence, clock: clock.RealClock{}, reread: read}
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err := errors.Join(err, transport.use(config)); err != nil {
+		return nil, fmt.Errorf("building a client: %w", err)
+	}
+	clients, err := clientsFor(&rest.Config{Host: server.String(), Transport: transport, UserAgent: c.options.UserAgent, QPS: c.options.QPS, Burst: c.options.Burst})
+	if err != nil {
+		return nil, err
+	}
+	conn := &Connection{Cluster: cluster, Config: clients.Config, HTTP: clients.HTTP, Client: clients.Client, ctx: ctx}
+	return conn, conn.probe(ctx)
 }

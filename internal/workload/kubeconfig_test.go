@@ -1,18 +1,16 @@
 package workload
 
 import (
-	"context"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/cache"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/cluster-api/controllers/clustercache"
-	"sigs.k8s.io/cluster-api/util/kubeconfig"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 )
@@ -31,17 +29,6 @@ func secretWith(kubeconfig string) client.Reader {
 	return fake.NewFakeClient(&corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: prod.Namespace, Name: "prod-kubeconfig"}, Data: map[string][]byte{"value": []byte(kubeconfig)},
 	})
-}
-
-// failingCache is a cluster cache whose attempt to connect has failed.
-type failingCache struct{ clustercache.ClusterCache }
-
-func (failingCache) GetRESTConfig(context.Context, client.ObjectKey) (*rest.Config, error) {
-	return nil, clustercache.ErrClusterNotConnected
-}
-
-func (failingCache) GetHealthCheckingState(context.Context, client.ObjectKey) clustercache.HealthCheckingState {
-	return clustercache.HealthCheckingState{ConsecutiveFailures: 1}
 }
 
 func TestAKubeconfigMustStandAlone(t *testing.T) {
@@ -63,14 +50,17 @@ func TestAKubeconfigMustStandAlone(t *testing.T) {
 			refused := MatchError(And(ContainSubstring("Secret prod-kubeconfig "+problem), Not(ContainSubstring("private"))))
 			g.Expect(NewClients(t.Context(), secretWith(value), prod, ClientOptions{})).Error().To(refused)
 
-			secrets := safeSecrets{Reader: secretWith(value), refusals: cache.NewExpiring()}
-			g.Expect(kubeconfig.FromSecret(t.Context(), secrets, prod)).Error().To(refused, "as the cluster cache reads it")
-			clusters := NewClusters(t.Context(), ClusterCache{ClusterCache: failingCache{}, secrets: secrets}, nil)
-			g.Expect(clusters.Get(t.Context(), prod)).Error().To(And(refused, MatchError(ErrUnreachable)))
+			synctest.Test(t, func(t *testing.T) {
+				f := newFleet(t, Pod{})
+				f.store(value)
+				f.Connect(provisioned())
+				f.errorAfter(0).To(And(refused, MatchError(ErrUnreachable)))
+				f.Expect(f.sent()).To(BeEmpty())
 
-			secrets.Reader = secretWith(withFields("", "token: mended"))
-			g.Expect(kubeconfig.FromSecret(t.Context(), secrets, prod)).To(And(ContainSubstring("mended"), Not(ContainSubstring("unused-program"))))
-			g.Expect(clusters.Get(t.Context(), prod)).Error().To(And(MatchError(ErrUnreachable), Not(refused)), "the refusal is forgotten")
+				f.serve("workload.example", server{status: http.StatusBadGateway})
+				f.store(withFields("", "token: valid"))
+				f.errorAfter(30*time.Second).To(And(MatchError(ErrUnreachable), Not(refused)), "the refusal is forgotten")
+			})
 		})
 	}
 }

@@ -87,7 +87,7 @@ func (t *renewingTransport) renew(ctx context.Context, refused *credentials) boo
 	defer cancel()
 	for _, delay := range []time.Duration{0, renewalLag} {
 		t.clock.Sleep(delay)
-		// Credentials for another server are never sent to this one. The cluster cache connects to that anew.
+		// Credentials for another server are never sent to this one. The next probe ends this connection.
 		config, err := t.reread(ctx)
 		if err == nil && sameServer(config, refused.config) && !sameUser(config, refused.config) && t.use(config) == nil {
 			klog.FromContext(ctx).V(2).Info("Took new credentials from the kubeconfig Secret")

@@ -25,7 +25,7 @@ func BenchmarkPunctuality(b *testing.B) {
 		g.Eventually(ctx, c.Node).WithArguments(node).WithTimeout(time.Minute).WithPolling(10 * time.Millisecond).Should(HaveField("Spec.Unschedulable", true))
 		return time.Now()
 	}
-	// Cluster API's cluster cache probes every cluster, whatever goes on in it.
+	// drydock probes every cluster, whatever goes on in it.
 	requestsUntil := func(t time.Time) float64 {
 		g.Expect(s.waitSilent(ctx)).To(Succeed())
 		s.forgetRequests()

@@ -174,7 +174,7 @@ var _ = Describe("A drain of drydock's own node", Label("drain"), func() {
 		site := newDrainSite(ctx, scenario, 1)
 		site.deploy(ctx, lab.App{Name: "drydock", MinAvailable: "1", Edit: drainLabel("app.kubernetes.io/name", "drydock")}, lab.App{Name: "other", MinAvailable: "1"})
 		self := must(site.pod("drydock-0")(ctx))
-		// Cluster API's cluster cache asks first, and on finding the pod would use in-cluster credentials.
+		// drydock asks when it connects, and on finding the pod would take the management cluster's address for this one's.
 		site.Proxy.Inject(proxy.Fault{Match: proxy.Match{UserAgent: "drydock", Verb: "get", Name: self.Name}, Status: http.StatusNotFound, Times: 1})
 		must(scenario.StartDrydock(ctx, lab.DrydockOptions{Unregistered: true, Env: []string{"POD_NAMESPACE=" + self.Namespace, "POD_NAME=" + self.Name, "POD_UID=" + string(self.UID)}}))
 

@@ -89,15 +89,8 @@ var _ = Describe("A cluster that others work on too", Ordered, Label("providers"
 
 		c.Proxy.Reset()
 		Expect(c.RotateCredentials(ctx)).To(Succeed())
-		probes := func() (statuses []int) {
-			for _, r := range c.Proxy.Requests(proxy.Match{UserAgent: "drydock"}) {
-				if r.Path == "/" {
-					statuses = append(statuses, r.Status)
-				}
-			}
-			return statuses
-		}
-		Eventually(ctx, probes).Should(ContainElements(http.StatusUnauthorized, http.StatusOK), "the cluster cache connects again")
+		Eventually(ctx, c.Proxy.Requests).WithArguments(proxy.Match{UserAgent: "drydock"}).Should(ContainElements(
+			HaveField("Status", http.StatusUnauthorized), And(HaveField("Path", "/version"), HaveField("Status", http.StatusOK))), "a probe has the new credentials")
 		Expect(c.drainOf(first)(ctx)).To(HaveField("Spec", drain.Spec))
 		must(c.Kubectl(ctx, "delete", "poddisruptionbudget", "db"))
 		c.expectServed(ctx, m)

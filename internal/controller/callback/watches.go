@@ -34,7 +34,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 			WithOptions(controller.Options{MaxConcurrentReconciles: 4, RateLimiter: kube.Backoff[ctrl.Request]()}).
 			WatchesRawSource(&r.changes).
 			Watches(&v1alpha1.MaintenancePolicy{}, handler.EnqueueRequestsFromMapFunc(r.reachedBy), specChanged).
-			Watches(&v1alpha1.NodeDrain{}, handler.EnqueueRequestsFromMapFunc(itsCluster), builder.WithPredicates(predicate.Funcs{UpdateFunc: drainChanged})).
+			Watches(&v1alpha1.NodeDrain{}, handler.EnqueueRequestsFromMapFunc(kube.ItsCluster), builder.WithPredicates(predicate.Funcs{UpdateFunc: drainChanged})).
 			Complete(r),
 		ctrl.NewControllerManagedBy(mgr).
 			Named("callback-setup").
@@ -55,10 +55,6 @@ func (r *Reconciler) reachedBy(ctx context.Context, object client.Object) []ctrl
 	default:
 		return kube.RequestsForAll(ctx, r.Client, &v1alpha1.ClusterMaintenanceList{}, client.InNamespace(p.Namespace))
 	}
-}
-
-func itsCluster(_ context.Context, object client.Object) []ctrl.Request {
-	return []ctrl.Request{{NamespacedName: kube.ClusterOf(object)}}
 }
 
 func drainChanged(e event.UpdateEvent) bool {

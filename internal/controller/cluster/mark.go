@@ -25,7 +25,7 @@ const (
 )
 
 // Marked reports whether a Cluster has drydock's mark, which is set before anything else is done to it
-// and removed last. The cluster cache connects to marked clusters only.
+// and removed last.
 func Marked(cluster *clusterv1.Cluster) bool {
 	_, marked := cluster.Annotations[v1alpha1.ManagedAnnotation]
 	return marked

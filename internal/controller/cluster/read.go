@@ -81,6 +81,7 @@ func (r *Reconciler) recall(ctx context.Context, mem *memory, in *scheduler.Inpu
 
 // observe adds what is seen of the workload cluster, and returns the connection if that is current.
 func (r *Reconciler) observe(ctx context.Context, mem *memory, in *scheduler.Input) *workload.Connection {
+	r.Clusters.Connect(in.Cluster)
 	conn, err := r.Clusters.Get(ctx, client.ObjectKeyFromObject(in.Cluster))
 	if err == nil {
 		in.Nodes, in.Checks = conn.Nodes(), r.checks.Report(conn)

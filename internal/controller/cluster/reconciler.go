@@ -18,7 +18,6 @@ import (
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -43,12 +42,13 @@ import (
 // +kubebuilder:rbac:groups=drydock.dev,resources=clustermaintenances/status,verbs=update
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
-// reprobe is how often a cluster that is not observed is looked at. The cluster cache sends no event when
-// a failing probe recovers.
+// reprobe is how often a cluster that is not observed is looked at, and so how late one that neither answers nor
+// fails is reported.
 const reprobe = 2 * time.Second
 
 // Workloads is the way to the workload clusters.
 type Workloads interface {
+	Connect(cluster *clusterv1.Cluster)
 	Get(ctx context.Context, cluster types.NamespacedName) (*workload.Connection, error)
 	Disconnect(cluster types.NamespacedName)
 	OnChange(func(cluster types.NamespacedName, node string))
@@ -65,7 +65,6 @@ type Reconciler struct {
 	Client   client.Client
 	Live     client.Reader
 	Events   events.EventRecorder
-	Cache    clustercache.ClusterCache
 	Clusters Workloads
 	Desired  *desired.Store
 	Election *leader.Election

@@ -32,6 +32,7 @@ type unreachable struct{ Workloads }
 func (unreachable) Get(context.Context, types.NamespacedName) (*workload.Connection, error) {
 	return nil, workload.ErrUnreachable
 }
+func (unreachable) Connect(*clusterv1.Cluster)      {}
 func (unreachable) Disconnect(types.NamespacedName) {}
 
 // reconcilerTest has one Machine, which has drydock's hooks, under one policy.

@@ -14,7 +14,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -45,8 +44,6 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		For(&clusterv1.Cluster{}).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 20, RateLimiter: kube.Backoff[ctrl.Request](), ReconciliationTimeout: time.Minute}).
 		WatchesRawSource(&r.changes).
-		// Probes are 10 seconds apart, so this reports the first that fails.
-		WatchesRawSource(r.Cache.GetClusterSource("cluster", itsCluster, clustercache.WatchForProbeFailure(9*time.Second))).
 		Watches(&v1alpha1.MaintenancePolicy{}, handler.EnqueueRequestsFromMapFunc(r.regroup), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(r.regroup), builder.WithPredicates(wave.Regrouped()))
 	if r.Shard.FleetNamespace != "" {
@@ -56,13 +53,9 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		&v1alpha1.NodeMaintenance{}, &v1alpha1.NodeDrain{}, &v1alpha1.ClusterMaintenance{},
 		&clusterv1.MachineDeployment{}, &clusterv1.MachineSet{}, &clusterv1.MachinePool{}, &clusterv1.Machine{},
 	} {
-		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(itsCluster))
+		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(kube.ItsCluster))
 	}
 	return b.Complete(r)
-}
-
-func itsCluster(_ context.Context, object client.Object) []ctrl.Request {
-	return []ctrl.Request{{NamespacedName: kube.ClusterOf(object)}}
 }
 
 // regroup returns the clusters whose policies or waves may have changed with a policy, a Cluster or a Namespace.
@@ -72,7 +65,7 @@ func (r *Reconciler) regroup(ctx context.Context, object client.Object) []ctrl.R
 	switch o := object.(type) {
 	case *clusterv1.Cluster:
 		if rules, _ := policy.VariableRules(o); !policy.Orders(rules) {
-			return itsCluster(ctx, o)
+			return kube.ItsCluster(ctx, o)
 		}
 	case *corev1.Namespace:
 		namespace = o.Name

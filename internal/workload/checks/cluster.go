@@ -20,6 +20,7 @@ import (
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain/dryrun"
 	"github.com/capi-drydock/drydock/internal/state"
+	"github.com/capi-drydock/drydock/internal/workload"
 )
 
 const (
@@ -96,10 +97,7 @@ func newClients(origin *rest.Config) (clients, error) {
 	if c.mapper, err = apiutil.NewDynamicRESTMapper(config, c.http); err != nil {
 		return clients{}, err
 	}
-	protobuf := rest.CopyConfig(config)
-	protobuf.ContentType = runtime.ContentTypeProtobuf
-	protobuf.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
-	c.typed, err = kubernetes.NewForConfigAndClient(protobuf, c.http)
+	c.typed, err = workload.TypedClient(config, c.http)
 	return c, err
 }
 

@@ -2,10 +2,13 @@ package sources
 
 import (
 	"context"
-	"io"
+	"encoding/json"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
+	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
@@ -34,13 +37,8 @@ type finder struct {
 }
 
 func (f *finder) find(ctx context.Context) (apis, error) {
-	// The tag is taken first: if the document changes in between, it is merely read again next time.
-	etag, err := f.tag(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if etag != "" && etag == f.etag {
-		return f.found, nil
+	if current, err := f.readAggregated(ctx); current || err != nil {
+		return f.found, err
 	}
 	// The Discovery client takes no context.
 	bounded := *f.http
@@ -53,22 +51,22 @@ func (f *finder) find(ctx context.Context) (apis, error) {
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, err
 	}
-	f.etag, f.found = etag, maintenanceAPIs(groups, resources)
+	f.etag, f.found = "", maintenanceAPIs(groups, resources)
 	return f.found, nil
 }
 
-// tag returns the ETag of the aggregated Discovery document. Any answer without one, a refusal included,
-// is left to the Discovery client.
-func (f *finder) tag(ctx context.Context) (string, error) {
+// readAggregated brings found up to date from the aggregated Discovery document, and reports whether it could. Any
+// other answer, a refusal included, is left to the Discovery client.
+func (f *finder) readAggregated(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	server, _, err := rest.DefaultServerUrlFor(f.config)
 	if err != nil {
-		return "", err
+		return false, err
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, server.JoinPath("apis").String(), http.NoBody)
 	if err != nil {
-		return "", err
+		return false, err
 	}
 	req.Header.Set("Accept", discovery.AcceptV2+","+discovery.AcceptV1)
 	if f.etag != "" {
@@ -76,18 +74,27 @@ func (f *finder) tag(ctx context.Context) (string, error) {
 	}
 	resp, err := f.http.Do(req)
 	if err != nil {
-		return "", err
+		return false, err
 	}
 	defer resp.Body.Close() //nolint:errcheck // Nothing was written.
-	switch resp.StatusCode {
-	case http.StatusNotModified:
-		return f.etag, nil
-	case http.StatusOK:
-		// Reading to the end keeps the connection.
-		_, err = io.Copy(io.Discard, resp.Body)
-		return resp.Header.Get("ETag"), err
+	if resp.StatusCode == http.StatusNotModified && f.etag != "" {
+		return true, nil
 	}
-	return "", nil
+	aggregated, _ := discovery.ContentTypeIsGVK(resp.Header.Get("Content-Type"), apidiscoveryv2.SchemeGroupVersion.WithKind("APIGroupDiscoveryList"))
+	if resp.StatusCode != http.StatusOK || !aggregated {
+		return false, nil
+	}
+	var document apidiscoveryv2.APIGroupDiscoveryList
+	if err := json.NewDecoder(resp.Body).Decode(&document); err != nil {
+		return false, err
+	}
+	list, resources, _ := discovery.SplitGroupsAndResources(document)
+	groups := make([]*metav1.APIGroup, len(list.Groups))
+	for i := range list.Groups {
+		groups[i] = &list.Groups[i]
+	}
+	f.etag, f.found = resp.Header.Get("ETag"), maintenanceAPIs(groups, slices.Collect(maps.Values(resources)))
+	return true, nil
 }
 
 // maintenanceAPIs picks out other tools' NodeMaintenance kinds, each in a version whose shape is known

@@ -77,12 +77,28 @@ func TestUnchangedDiscoveryIsNotDownloadedAgain(t *testing.T) {
 	g := NewWithT(t)
 	server, o := observe(t)
 	g.Expect(o.finder.find(t.Context())).To(HaveLen(1))
-	server.documents.Store(0)
+	g.Expect(server.documents.Swap(0)).To(BeEquivalentTo(1))
 	g.Expect(o.finder.find(t.Context())).To(HaveLen(1))
 	g.Expect(server.documents.Load()).To(BeZero())
 
 	server.omitted.Store(true)
 	g.Expect(o.finder.find(t.Context())).To(BeEmpty())
+}
+
+func TestAServerWithoutAggregatedDiscovery(t *testing.T) {
+	documents := map[string]string{
+		"/api":  `{"versions": []}`,
+		"/apis": `{"groups": [{"name": "other.example", "versions": [{"groupVersion": "other.example/v1", "version": "v1"}]}]}`,
+
+		"/apis/other.example/v1": `{"groupVersion": "other.example/v1", "resources": [{"name": "nodemaintenances", "kind": "NodeMaintenance"}]}`,
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", discovery.AcceptV1)
+		_, _ = io.WriteString(w, documents[r.URL.Path])
+	}))
+	defer server.Close()
+	f := finder{config: &rest.Config{Host: server.URL, QPS: -1}, http: server.Client()}
+	NewWithT(t).Expect(f.find(t.Context())).To(ConsistOf(HaveField("Group", "other.example")))
 }
 
 func TestNoSnapshotWithoutDiscovery(t *testing.T) {
