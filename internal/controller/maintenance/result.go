@@ -33,7 +33,32 @@ func summarizeEnded(v view, rec *state.Record) summary {
 func summarizeMissed(v view) summary {
 	until := new(v.m.Spec.Schedule.Until.Rfc3339Copy())
 	message := fmt.Sprintf("It was missed: it had not begun by schedule.until, %s, and has touched no node. Set a later time to run it", text.Time(until.Time))
-	return summary{phase: v1alpha1.MaintenanceDone, endedAt: until, message: message, obstacle: &dryrun.Problem{Reason: v1alpha1.MissedReason, Message: message}}
+	sum := summary{phase: v1alpha1.MaintenanceDone, endedAt: until, message: message, obstacle: &dryrun.Problem{Reason: v1alpha1.MissedReason, Message: message}}
+	sum.counts, sum.nodes = untouched(v.m)
+	return sum
+}
+
+// untouched returns, as skipped, the nodes that a maintenance which never began would have taken: those that it
+// names, or else those of its last plan.
+func untouched(m *v1alpha1.NodeMaintenance) (v1alpha1.NodeCounts, []v1alpha1.MaintenanceNode) {
+	var (
+		names []string
+		count int32
+	)
+	switch {
+	case m.Spec.NodeSelector == nil && m.Spec.Count == 0:
+		names, count = m.Spec.NodeNames, int32(len(m.Spec.NodeNames))
+	case m.Status.StartedAt == nil:
+		count = m.Status.Counts.Selected
+		for _, n := range m.Status.Nodes {
+			names = append(names, n.Name)
+		}
+	}
+	var nodes []v1alpha1.MaintenanceNode
+	for _, name := range names[:min(len(names), maxListed)] {
+		nodes = append(nodes, v1alpha1.MaintenanceNode{Name: name, Phase: v1alpha1.NodeSkipped, Message: "The maintenance ended before it began"})
+	}
+	return v1alpha1.NodeCounts{Selected: count, Skipped: count}, nodes
 }
 
 // summarizeResult sums up a maintenance that someone has ended, and that has yet to give back the nodes that are
@@ -41,10 +66,13 @@ func summarizeMissed(v view) summary {
 func summarizeResult(v view, away []string) summary {
 	old := &v.m.Status
 	sum := summary{phase: v1alpha1.MaintenanceComplete, message: "The maintenance has ended"}
-	if old.StartedAt != nil {
+	switch endedAt := cmp.Or(old.EndedAt, new(metav1.NewTime(v.now).Rfc3339Copy())); {
+	case old.StartedAt != nil:
 		sum.counts, sum.nodes = result(v)
-		sum.startedAt, sum.endedAt = old.StartedAt, cmp.Or(old.EndedAt, new(metav1.NewTime(v.now).Rfc3339Copy()))
-		sum.message = describeResult(sum.counts)
+		sum.startedAt, sum.endedAt, sum.message = old.StartedAt, endedAt, describeResult(sum.counts)
+	case old.Phase == v1alpha1.MaintenanceScheduled, old.Phase == v1alpha1.MaintenancePending, old.EndedAt != nil:
+		sum.counts, sum.nodes = untouched(v.m)
+		sum.endedAt, sum.message = endedAt, "The maintenance ended before it began"
 	}
 	if len(away) == 0 {
 		return sum
