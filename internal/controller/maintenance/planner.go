@@ -24,7 +24,8 @@ const (
 	// standing costs a large cluster no more for each second than a small one.
 	minRefresh    = 20 * time.Second
 	refreshPerPod = 10 * time.Millisecond
-	// A maintenance that waits for its time is planned anew when half of that has passed, but no sooner than this.
+	// minAnnouncedRefresh is the least time between two plans of a maintenance that waits for its time, and the most
+	// while there is a warning.
 	minAnnouncedRefresh = 15 * time.Minute
 	// loadRetry is when a cluster that could not be read is tried again.
 	loadRetry = 10 * time.Second
@@ -58,6 +59,24 @@ type order struct {
 	startsAt time.Time
 	waiting  bool
 	answer   *answer
+	// warnedAt is when the plans began to foresee trouble, or zero.
+	warnedAt time.Time
+}
+
+// lifetime notes a new plan, and returns how long it stands, which is no less than least.
+func (o *order) lifetime(plan *dryrun.Plan, least time.Duration, now time.Time) time.Duration {
+	switch {
+	case o.startsAt.IsZero():
+		return least
+	case plan.Stall == nil && plan.Problem == nil:
+		// Whenever trouble comes, half of the time from then is left to mend it.
+		o.warnedAt = time.Time{}
+		return max(least, minAnnouncedRefresh, o.startsAt.Sub(now)/2)
+	case o.warnedAt.IsZero():
+		o.warnedAt = now
+	}
+	// Someone who acts on a warning at once sees it go at once. One that stands for days must stay cheap.
+	return max(least, min(now.Sub(o.warnedAt), minAnnouncedRefresh))
 }
 
 func newPlanner(load loadFunc, clock clock.PassiveClock, changed func(types.NamespacedName)) *planner {
@@ -102,11 +121,7 @@ func (p *planner) run(ctx context.Context, cluster types.NamespacedName) {
 			for _, o := range orders {
 				now, refresh := p.clock.Now(), minRefresh+time.Duration(len(snapshot.Pods))*refreshPerPod
 				plan := dryrun.Make(snapshot, &o.m.Spec)
-				// A warning must go soon after its cause.
-				if !o.startsAt.IsZero() && plan.Stall == nil && plan.Problem == nil {
-					refresh = max(refresh, minAnnouncedRefresh, o.startsAt.Sub(now)/2)
-				}
-				p.deliver(o, &answer{Plan: plan, expires: now.Add(refresh)})
+				p.deliver(o, &answer{Plan: plan, expires: now.Add(o.lifetime(&plan, refresh, now))})
 			}
 		})
 		if err == nil {
