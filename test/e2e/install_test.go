@@ -103,10 +103,7 @@ var _ = Describe("Installing a release", Ordered, Label("install"), func() {
 		dist = filepath.Join(dir, "runtime-extension-drydock", version)
 		chart = filepath.Join(dist, "drydock-"+version[1:]+".tgz")
 		Expect(release.Pack(ctx, version, dist)).To(Succeed())
-		crds := filepath.Join(installModuleDir(ctx, "github.com/cert-manager/cert-manager@v1.19.6"), "deploy", "crds")
-		files := "--filename=" + filepath.Join(crds, "cert-manager.io_issuers.yaml") + "," + filepath.Join(crds, "cert-manager.io_certificates.yaml")
-		must(api.Kubectl(ctx, "create", files))
-		must(api.Kubectl(ctx, "wait", "--for=condition=Established", files))
+		installCertManagerCRDs(ctx, api)
 	})
 
 	It("works with Helm, in any namespace, and uninstalling keeps the CRDs", func(ctx context.Context) {
@@ -220,6 +217,14 @@ var _ = Describe("Installing a release", Ordered, Label("install"), func() {
 		Expect(string(process.Err.Contents())).NotTo(ContainSubstring("is forbidden"))
 	})
 })
+
+func installCertManagerCRDs(ctx context.Context, api lab.API) {
+	GinkgoHelper()
+	crds := filepath.Join(installModuleDir(ctx, "github.com/cert-manager/cert-manager@v1.19.6"), "deploy", "crds")
+	files := "--filename=" + filepath.Join(crds, "cert-manager.io_issuers.yaml") + "," + filepath.Join(crds, "cert-manager.io_certificates.yaml")
+	must(api.Kubectl(ctx, "create", files))
+	must(api.Kubectl(ctx, "wait", "--for=condition=Established", files))
+}
 
 func installModuleDir(ctx context.Context, module string) string {
 	download := exec.CommandContext(ctx, "go", "mod", "download", "-json", module)

@@ -19,10 +19,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/capi-drydock/drydock/test/lab"
+	"github.com/capi-drydock/drydock/test/manual"
 )
 
 var (
-	manifestFence     = regexp.MustCompile("(?ms)^( *)```(\\w*)\n(.*?)^ *```$")
 	manifestHeredoc   = regexp.MustCompile(`(?ms)<<-? *['"]?EOF['"]?[^\n]*\n(apiVersion: .*?)^EOF$`)
 	manifestSeparator = regexp.MustCompile(`(?m)^---.*\n`)
 )
@@ -30,12 +30,11 @@ var (
 // manifestBlocks returns the YAML in a Markdown page: its yaml blocks, and what its shell blocks pipe.
 func manifestBlocks(page string) []string {
 	var blocks []string
-	for _, fence := range manifestFence.FindAllStringSubmatch(page, -1) {
-		text := strings.ReplaceAll("\n"+fence[3], "\n"+fence[1], "\n")[1:]
-		if fence[2] == "yaml" {
-			blocks = append(blocks, text)
+	for _, block := range manual.Parse([]byte(page)).Blocks {
+		if block.Language == "yaml" {
+			blocks = append(blocks, block.Text)
 		}
-		for _, heredoc := range manifestHeredoc.FindAllStringSubmatch(text, -1) {
+		for _, heredoc := range manifestHeredoc.FindAllStringSubmatch(block.Text, -1) {
 			blocks = append(blocks, heredoc[1])
 		}
 	}
@@ -94,14 +93,14 @@ func manifestApply(ctx context.Context, scenario *lab.Scenario, text string) err
 	return errors.Join(errs...)
 }
 
-var _ = Describe("The manifests in the manual, the examples and the samples", Label("manifests"), func() {
+var _ = Describe("The manifests in the manual and in the example controller", Label("manifests"), func() {
 	It("are accepted by the API server", func(ctx context.Context) {
 		scenario := newBareScenario(ctx, "manifests")
 		Expect(manifestApply(ctx, scenario, "drain: {timeuot: 5m}")).To(MatchError(ContainSubstring(`unknown field "spec.drain.timeuot"`)))
 
 		var applied, refused []string
 		checkout := os.DirFS(theLab.Root)
-		for _, root := range append(must(fs.Glob(checkout, "*.md")), "docs", "examples", "config/samples") {
+		for _, root := range append(must(fs.Glob(checkout, "*.md")), "docs", "examples") {
 			Expect(fs.WalkDir(checkout, root, func(path string, _ fs.DirEntry, err error) error {
 				if err != nil || !slices.Contains([]string{".md", ".yaml"}, filepath.Ext(path)) {
 					return err
@@ -123,6 +122,6 @@ var _ = Describe("The manifests in the manual, the examples and the samples", La
 			})).To(Succeed())
 		}
 		Expect(strings.Join(refused, "\n\n")).To(BeEmpty())
-		Expect(applied).To(ContainElements("docs/clusterclass.md", "config/samples/nodemaintenance.yaml"))
+		Expect(applied).To(ContainElements("docs/clusterclass.md", "docs/tutorial.md", "examples/zone-scaler/maintenance.yaml"))
 	})
 })

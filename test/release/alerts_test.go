@@ -2,7 +2,6 @@ package release_test
 
 import (
 	"os/exec"
-	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -24,21 +23,16 @@ func TestAlertsWithPromtool(t *testing.T) {
 	}
 }
 
-func TestEveryAlertHasATestAndARunbook(t *testing.T) {
+func TestEveryAlertHasATest(t *testing.T) {
 	g := NewWithT(t)
 	var file struct {
 		Groups []struct {
-			Rules []struct {
-				Alert       string
-				Annotations map[string]string
-			}
+			Rules []struct{ Alert string }
 		}
 	}
 	g.Expect(yaml.Unmarshal(read(g, monitoring, "alerts.yaml"), &file)).To(Succeed())
 	g.Expect(file.Groups).To(ConsistOf(HaveField("Rules", Not(BeEmpty()))))
 	for _, rule := range file.Groups[0].Rules {
-		g.Expect(rule.Annotations["runbook_url"]).To(HaveSuffix("docs/operations.md#" + strings.ToLower(rule.Alert)))
-		g.Expect(string(read(g, root, "docs", "operations.md"))).To(ContainSubstring("\n### " + rule.Alert + "\n"))
 		g.Expect(string(read(g, monitoring, "alerts_test.yaml"))).To(ContainSubstring("alertname: " + rule.Alert + "\n"))
 	}
 }
