@@ -192,6 +192,11 @@ func (m *NodeMaintenance) IsActive() bool {
 	return m.DeletionTimestamp.IsZero() && (m.Spec.Stage == StageCordon || m.Spec.Stage == StageDrain)
 }
 
+// IsDryRun reports whether the maintenance only asks what would happen.
+func (m *NodeMaintenance) IsDryRun() bool {
+	return m.DeletionTimestamp.IsZero() && m.Spec.Stage == StageIdle
+}
+
 // GetConditions returns the conditions, for Cluster API's condition helpers.
 func (m *NodeMaintenance) GetConditions() []metav1.Condition { return m.Status.Conditions }
 

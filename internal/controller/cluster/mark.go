@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/state"
-	"github.com/capi-drydock/drydock/internal/workload"
 )
 
 const (
@@ -50,7 +48,7 @@ func (r *Reconciler) mark(ctx context.Context, cluster *clusterv1.Cluster, marke
 
 // letGo removes the mark from a cluster in which nothing of drydock's is left, and returns when to try
 // again. Nothing looks at the cluster afterwards, so the last look at its Nodes is a live one.
-func (r *Reconciler) letGo(ctx context.Context, mem *memory, cluster *clusterv1.Cluster, conn *workload.Connection) (time.Time, error) {
+func (r *Reconciler) letGo(ctx context.Context, mem *memory, cluster *clusterv1.Cluster, conn Connection) (time.Time, error) {
 	if mem.finishedSince.IsZero() {
 		mem.finishedSince = r.Clock.Now()
 	}
@@ -59,12 +57,12 @@ func (r *Reconciler) letGo(ctx context.Context, mem *memory, cluster *clusterv1.
 	}
 	lookCtx, cancel := context.WithTimeout(ctx, lastLookTimeout)
 	defer cancel()
-	nodes, err := conn.Client.CoreV1().Nodes().List(lookCtx, metav1.ListOptions{})
+	nodes, err := conn.LiveNodes(lookCtx)
 	if err != nil {
 		return time.Time{}, fmt.Errorf("checking that no Node is left marked: %w", err)
 	}
-	for i := range nodes.Items {
-		if state.IsMarked(&nodes.Items[i]) {
+	for i := range nodes {
+		if state.IsMarked(&nodes[i]) {
 			return r.Clock.Now().Add(linger), nil
 		}
 	}

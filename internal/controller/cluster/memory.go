@@ -55,7 +55,7 @@ func (r *Reconciler) pace(key types.NamespacedName) time.Duration {
 // forget stops all work on a cluster, and undoes nothing.
 func (r *Reconciler) forget(key types.NamespacedName) {
 	r.Desired.Withdraw(key)
-	r.Clusters.Disconnect(key)
+	r.observer.Disconnect(key)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.memory, key)

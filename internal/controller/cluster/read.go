@@ -12,11 +12,9 @@ import (
 	"github.com/capi-drydock/drydock/internal/workload/checks"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -75,18 +73,13 @@ func (r *Reconciler) recall(ctx context.Context, mem *memory, in *scheduler.Inpu
 		return err
 	}
 	in.Drains = mem.drains.view(in.Drains)
-	in.ControlPlane = r.controlPlanes.read(ctx, in.Cluster)
+	in.ControlPlane = r.observer.ControlPlane(ctx, in.Cluster)
 	return nil
 }
 
 // observe adds what is seen of the workload cluster, and returns the connection if that is current.
-func (r *Reconciler) observe(ctx context.Context, mem *memory, in *scheduler.Input) *workload.Connection {
-	r.Clusters.Connect(in.Cluster)
-	conn, err := r.Clusters.Get(ctx, client.ObjectKeyFromObject(in.Cluster))
-	if err == nil {
-		in.Nodes, in.Checks = conn.Nodes(), r.checks.Report(conn)
-		in.Foreign, err = r.sources.Snapshot(conn, slices.Concat(in.Nodes, vanished(in.Machines, conn)))
-	}
+func (r *Reconciler) observe(ctx context.Context, mem *memory, in *scheduler.Input) Connection {
+	conn, err := r.observer.Observe(ctx, in)
 	in.Now = r.Clock.Now()
 	in.Observed = kube.Condition(v1alpha1.ObservedCondition, true, v1alpha1.ObservedReason, "")
 	if err != nil {
@@ -107,17 +100,6 @@ func (r *Reconciler) observe(ctx context.Context, mem *memory, in *scheduler.Inp
 		in.Observed.LastTransitionTime = metav1.NewTime(mem.since)
 	}
 	return conn
-}
-
-// vanished returns stand-ins for the Nodes of shielded Machines that no longer exist. A cloud controller deletes
-// the Node of a host that is switched off, and another tool's maintenance that names it has not ended by that.
-func vanished(machines []clusterv1.Machine, conn *workload.Connection) (nodes []*corev1.Node) {
-	for i := range machines {
-		if m, name := &machines[i], machines[i].Status.NodeRef.Name; name != "" && annotations.HasSkipRemediation(m) && conn.Node(name) == nil {
-			nodes = append(nodes, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name}}})
-		}
-	}
-	return nodes
 }
 
 // stillConnecting spares a fleet two rounds of writes, and its Machines a timeout, at every restart and

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/capi-drydock/drydock/internal/scheduler/wave"
-	"github.com/capi-drydock/drydock/internal/workload/checks"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -29,7 +28,6 @@ import (
 	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/workload"
-	"github.com/capi-drydock/drydock/internal/workload/sources"
 )
 
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch;patch
@@ -54,12 +52,6 @@ type Workloads interface {
 	OnChange(func(cluster types.NamespacedName, node string))
 }
 
-// Checks evaluates checks in the background.
-type Checks interface {
-	Order(conn *workload.Connection, order checks.Order)
-	Report(conn *workload.Connection) checks.Report
-}
-
 // Reconciler decides for each cluster of a shard.
 type Reconciler struct {
 	Client   client.Client
@@ -71,11 +63,9 @@ type Reconciler struct {
 	Shard    policy.Shard
 	Clock    clock.WithTicker
 
-	changes       kube.Trigger[ctrl.Request]
-	sources       *sources.Registry
-	controlPlanes *controlPlanes
-	checks        Checks
-	fleet         *fleet
+	changes  kube.Trigger[ctrl.Request]
+	observer Observer
+	fleet    *fleet
 
 	mu     sync.Mutex
 	memory map[types.NamespacedName]*memory
@@ -132,7 +122,7 @@ func (r *Reconciler) pass(ctx context.Context, mem *memory, in scheduler.Input) 
 	}
 	r.fleet.publish(key, position{standing: out.Standing, awaits: out.Awaits, slot: out.Progress.HasSlot(), inLine: out.InLine}, in.Fleet)
 	if conn != nil {
-		r.checks.Order(conn, out.Order)
+		conn.Order(out.Order)
 	}
 	if err := r.writeProgress(ctx, mem, in.Cluster, out.Progress); err != nil {
 		return time.Time{}, err

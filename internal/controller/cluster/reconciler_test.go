@@ -22,17 +22,21 @@ import (
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/kube/leader"
 	"github.com/capi-drydock/drydock/internal/lifecycle"
+	"github.com/capi-drydock/drydock/internal/scheduler"
 	"github.com/capi-drydock/drydock/internal/scheduler/desired"
+	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
 
 // unreachable is workload clusters that do not answer. What takes one that does is tested in the lab.
-type unreachable struct{ Workloads }
+type unreachable struct{}
 
-func (unreachable) Get(context.Context, types.NamespacedName) (*workload.Connection, error) {
+func (unreachable) Observe(context.Context, *scheduler.Input) (Connection, error) {
 	return nil, workload.ErrUnreachable
 }
-func (unreachable) Connect(*clusterv1.Cluster)      {}
+func (unreachable) ControlPlane(context.Context, *clusterv1.Cluster) inventory.ControlPlane {
+	return inventory.ControlPlane{}
+}
 func (unreachable) Disconnect(types.NamespacedName) {}
 
 // reconcilerTest has one Machine, which has drydock's hooks, under one policy.
@@ -48,7 +52,7 @@ func newReconcilerTest(t *testing.T) reconcilerTest {
 	r := reconcilerTest{
 		environment: e,
 		Reconciler: &Reconciler{
-			Client: e.api, Live: e.api, Events: events.NewFakeRecorder(10), Clusters: unreachable{}, Desired: &desired.Store{},
+			Client: e.api, Live: e.api, Events: events.NewFakeRecorder(10), observer: unreachable{}, Desired: &desired.Store{},
 			Election: leader.Sole(), Clock: e.clock, memory: map[types.NamespacedName]*memory{},
 			fleet: newFleet(e.api, e.api, policy.Shard{}, func(types.NamespacedName) {}),
 		},

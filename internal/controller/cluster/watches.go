@@ -26,15 +26,20 @@ import (
 	"github.com/capi-drydock/drydock/internal/workload/sources"
 )
 
+// Init readies the reconciler for its first Reconcile. wake queues a cluster. SetupWithManager calls it.
+func (r *Reconciler) Init(observer Observer, wake func(cluster types.NamespacedName)) {
+	r.observer, r.memory, r.fleet = observer, map[types.NamespacedName]*memory{}, newFleet(r.Client, r.Live, r.Shard, wake)
+}
+
 // SetupWithManager registers the reconciler.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	changed := func(cluster types.NamespacedName) { r.changes.Add(ctrl.Request{NamespacedName: cluster}) }
-	r.memory = map[types.NamespacedName]*memory{}
-	r.sources = sources.NewRegistry(changed)
-	r.fleet = newFleet(r.Client, r.Live, r.Shard, changed)
-	r.checks = checks.NewRunner(dryrun.NewLoader(r.Client, r.Live, r.Shard.FleetNamespace), r.Clock, changed)
-	r.controlPlanes = newControlPlanes(mgr, r.Shard.Namespace, changed)
-	if err := mgr.Add(r.controlPlanes); err != nil {
+	w := watcher{
+		Workloads: r.Clusters, controlPlanes: newControlPlanes(mgr, r.Shard.Namespace, changed), sources: sources.NewRegistry(changed),
+		checks: checks.NewRunner(dryrun.NewLoader(r.Client, r.Live, r.Shard.FleetNamespace), r.Clock, changed),
+	}
+	r.Init(w, changed)
+	if err := mgr.Add(w.controlPlanes); err != nil {
 		return err
 	}
 	r.Clusters.OnChange(func(cluster types.NamespacedName, _ string) { changed(cluster) })
@@ -44,10 +49,10 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		For(&clusterv1.Cluster{}).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 20, RateLimiter: kube.Backoff[ctrl.Request](), ReconciliationTimeout: time.Minute}).
 		WatchesRawSource(&r.changes).
-		Watches(&v1alpha1.MaintenancePolicy{}, handler.EnqueueRequestsFromMapFunc(r.regroup), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(r.regroup), builder.WithPredicates(wave.Regrouped()))
+		Watches(&v1alpha1.MaintenancePolicy{}, handler.EnqueueRequestsFromMapFunc(r.Regroup), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(r.Regroup), builder.WithPredicates(wave.Regrouped()))
 	if r.Shard.FleetNamespace != "" {
-		b = b.Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.regroup), builder.WithPredicates(predicate.LabelChangedPredicate{}))
+		b = b.Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.Regroup), builder.WithPredicates(predicate.LabelChangedPredicate{}))
 	}
 	for _, kind := range []client.Object{
 		&v1alpha1.NodeMaintenance{}, &v1alpha1.NodeDrain{}, &v1alpha1.ClusterMaintenance{},
@@ -58,8 +63,8 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	return b.Complete(r)
 }
 
-// regroup returns the clusters whose policies or waves may have changed with a policy, a Cluster or a Namespace.
-func (r *Reconciler) regroup(ctx context.Context, object client.Object) []ctrl.Request {
+// Regroup returns the clusters whose policies or waves may have changed with a policy, a Cluster or a Namespace.
+func (r *Reconciler) Regroup(ctx context.Context, object client.Object) []ctrl.Request {
 	r.fleet.invalidate()
 	namespace := object.GetNamespace()
 	switch o := object.(type) {

@@ -51,6 +51,7 @@ type Reconciler struct {
 	Clock         clock.PassiveClock
 
 	events    events.EventRecorder
+	nodes     func(context.Context, types.NamespacedName) (NodeLister, error)
 	planner   *planner
 	callbacks *notify.Dispatcher
 	waker     waker

@@ -35,7 +35,7 @@ type view struct {
 	// drains are the cluster's NodeDrains, by node.
 	drains map[string]*v1alpha1.NodeDrain
 	// nodes are the cluster's nodes. They are known only while m is open and the cluster connected.
-	nodes nodeLister
+	nodes NodeLister
 	// trouble is why nothing can happen in the cluster, and troubleAt when connecting becomes trouble.
 	trouble   *dryrun.Problem
 	troubleAt time.Time
@@ -49,7 +49,8 @@ type view struct {
 	inv *inventory.Inventory
 }
 
-type nodeLister interface {
+// NodeLister is the nodes of a workload cluster.
+type NodeLister interface {
 	Node(name string) *corev1.Node
 	Nodes() []*corev1.Node
 }
@@ -83,7 +84,7 @@ func (r *Reconciler) observe(ctx context.Context, m *v1alpha1.NodeMaintenance, c
 		return v, nil
 	case state.IsOpen(m, v.now):
 		// Asking for any other would open a connection that nobody closes.
-		if conn, err := r.Clusters.Get(ctx, key); err == nil {
+		if conn, err := r.nodes(ctx, key); err == nil {
 			v.nodes = conn
 		} else if errors.Is(err, workload.ErrUnreachable) {
 			v.trouble = unreadable(key.Name, err)

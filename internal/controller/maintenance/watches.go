@@ -20,7 +20,6 @@ import (
 	"github.com/capi-drydock/drydock/internal/drain/dryrun"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/kube/registration"
-	"github.com/capi-drydock/drydock/internal/notify"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
@@ -36,9 +35,14 @@ type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 // SetupWithManager adds the reconciler to a manager that has not started.
 func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
-	r.events = mgr.GetEventRecorder("drydock")
-	r.callbacks = notify.NewDispatcher(mgr.GetAPIReader(), &r.CallbackHosts, r.Clock, r.wakeOne)
-	r.planner = newPlanner(dryrun.NewLoader(r.Client, mgr.GetAPIReader(), r.Shard.FleetNamespace).Load, r.Clock, func(key types.NamespacedName) { r.waker.after(key, 0) })
+	r.Init(Environment{
+		Live: mgr.GetAPIReader(), Events: mgr.GetEventRecorder("drydock"),
+		Nodes: func(ctx context.Context, cluster types.NamespacedName) (NodeLister, error) {
+			return r.Clusters.Get(ctx, cluster)
+		},
+		Load:    dryrun.NewLoader(r.Client, mgr.GetAPIReader(), r.Shard.FleetNamespace).Load,
+		Planned: func(key types.NamespacedName) { r.waker.after(key, 0) },
+	})
 	r.Clusters.OnChange(func(cluster types.NamespacedName, _ string) { r.wake(context.Background(), cluster) })
 
 	ofCluster := handler.Funcs{
