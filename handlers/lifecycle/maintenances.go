@@ -12,8 +12,9 @@ import (
 	"github.com/capi-drydock/drydock/internal/state"
 )
 
-// maxKnown keeps the URL of a live list short.
-const maxKnown = 50
+// maxExcluded is how many bytes of a live list's URL may name clusters, which is 100 to 200 of them. Common proxies
+// refuse a URL of 8 KiB.
+const maxExcluded = 6 << 10
 
 // listActive returns a namespace's active NodeMaintenances. Only their absence lets an upgrade through, so
 // a cluster that has one in the cache is left out of the live list. That list is then empty as a rule,
@@ -30,19 +31,23 @@ func listActive(ctx context.Context, cache, live client.Reader, namespace string
 
 // split returns the active maintenances of some clusters, and a selector for those of all other clusters.
 func split(cached []v1alpha1.NodeMaintenance, now time.Time) (known []v1alpha1.NodeMaintenance, rest fields.Selector) {
-	clusters := sets.New[string]()
-	for i := range cached {
-		if m := &cached[i]; state.IsActive(m, now) && (clusters.Len() < maxKnown || clusters.Has(m.Spec.ClusterName)) {
-			clusters.Insert(m.Spec.ClusterName)
-			known = append(known, *m)
-		}
-	}
 	terms := []fields.Selector{
 		fields.OneTermNotEqualSelector("spec.stage", string(v1alpha1.StageIdle)),
 		fields.OneTermNotEqualSelector("spec.stage", string(v1alpha1.StageComplete)),
 	}
-	for _, cluster := range sets.List(clusters) {
-		terms = append(terms, fields.OneTermNotEqualSelector("spec.clusterName", cluster))
+	excluded, room := sets.New[string](), maxExcluded
+	for i := range cached {
+		m, cluster := &cached[i], cached[i].Spec.ClusterName
+		if !state.IsActive(m, now) {
+			continue
+		}
+		if size := len("%2Cspec.clusterName%21%3D") + len(cluster); !excluded.Has(cluster) && size <= room {
+			excluded.Insert(cluster)
+			terms, room = append(terms, fields.OneTermNotEqualSelector("spec.clusterName", cluster)), room-size
+		}
+		if excluded.Has(cluster) {
+			known = append(known, *m)
+		}
 	}
 	return known, fields.AndSelectors(terms...)
 }
