@@ -16,6 +16,12 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/prometheus/procfs"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -42,24 +48,32 @@ func (s *simulation) startDrydock(ctx context.Context) error {
 	return err
 }
 
-// waitObserved waits until every cluster is observed, in a term other than the one given.
+// waitObserved waits until every cluster is observed, in a term other than the one given. It watches, because
+// listing a large fleet again and again would slow what it waits for.
 func (s *simulation) waitObserved(ctx context.Context, earlierTerm string) error {
-	return lab.Until(ctx, "every cluster to be observed", func(ctx context.Context) error {
-		var all v1alpha1.ClusterMaintenanceList
-		if err := s.Client.List(ctx, &all, client.InNamespace(s.Namespace)); err != nil {
-			return err
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	observed := sets.New[string]()
+	source := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			all := &v1alpha1.ClusterMaintenanceList{}
+			return all, s.Client.List(ctx, all, client.InNamespace(s.Namespace))
+		},
+		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
+			return s.Client.Watch(ctx, &v1alpha1.ClusterMaintenanceList{}, &client.ListOptions{Namespace: s.Namespace, Raw: &o})
+		},
+	}
+	_, err := watchtools.UntilWithSync(ctx, source, &v1alpha1.ClusterMaintenance{}, nil, func(e watch.Event) (bool, error) {
+		c := e.Object.(*v1alpha1.ClusterMaintenance)
+		if observed.Delete(c.Name); c.Status.ObservedBy != earlierTerm && meta.IsStatusConditionTrue(c.Status.Conditions, v1alpha1.ObservedCondition) {
+			observed.Insert(c.Name)
 		}
-		left := len(s.clusters)
-		for _, c := range all.Items {
-			if c.Status.ObservedBy != earlierTerm && meta.IsStatusConditionTrue(c.Status.Conditions, v1alpha1.ObservedCondition) {
-				left--
-			}
-		}
-		if left > 0 {
-			return fmt.Errorf("%d are not", left)
-		}
-		return nil
+		return observed.Len() == len(s.clusters), nil
 	})
+	if err != nil {
+		return fmt.Errorf("%d of %d clusters are observed: %w", observed.Len(), len(s.clusters), err)
+	}
+	return nil
 }
 
 // writes returns drydock's writes to all API servers since forgetRequests.
@@ -170,7 +184,7 @@ func (s *simulation) liveHeapMiB(ctx context.Context, g Gomega) float64 {
 	return bytes / (1 << 20)
 }
 
-// profile saves a CPU profile of drydock's next ten seconds, and then its heap, into the folder that
+// profile saves a CPU profile of drydock's next ten seconds, and then its heap and goroutines, into the folder that
 // DRYDOCK_PROFILE names. Profiling adds to the figures.
 func (s *simulation) profile(b *testing.B) (wait func()) {
 	dir := os.Getenv("DRYDOCK_PROFILE")
@@ -184,7 +198,7 @@ func (s *simulation) profile(b *testing.B) (wait func()) {
 	}
 	done := make(chan error, 1)
 	go func() {
-		done <- errors.Join(os.MkdirAll(dir, 0o700), save("cpu", "profile?seconds=10"), save("heap", "heap"))
+		done <- errors.Join(os.MkdirAll(dir, 0o700), save("cpu", "profile?seconds=10"), save("heap", "heap"), save("goroutine", "goroutine"))
 	}()
 	return func() { NewWithT(b).Expect(<-done).To(Succeed()) }
 }

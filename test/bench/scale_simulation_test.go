@@ -21,6 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/test/lab"
 	"github.com/capi-drydock/drydock/test/lab/provider"
 )
@@ -30,6 +32,7 @@ import (
 //
 //   - Clusters, MachineDeployments, MachineSets and Machines are written once, status included. They are
 //     stored in the lab's workload API server, where Cluster API's controllers and webhooks do not run.
+//     Machines are born with drydock's hooks and conditions, which saves two writes for each.
 //   - Nodes have no kubelet. Their heartbeats are sent by the benchmark.
 //   - Pods are born on their node, stay Pending, have no budget, vanish when they are evicted and are not
 //     replaced.
@@ -49,36 +52,63 @@ var simulatedZones = []string{"a", "b", "c"}
 
 // simulate returns a fleet under one policy, once drydock has observed it and fallen silent.
 func simulate(b *testing.B, clusters, nodes, podsPerNode int) *simulation {
-	g, ctx := NewWithT(b), b.Context()
-	bare := *theLab
-	bare.Management = theLab.Workload
-	g.Expect(copyManagementCRDs(ctx)).To(Succeed())
-	scenario, err := bare.NewScenario(ctx, "scale")
+	scenario := newScaleScenario(b, theLab)
+	b.Cleanup(func() { NewWithT(b).Expect(scenario.Close(context.Background())).To(Succeed()) })
+	return populate(b, scenario, clusters, nodes, podsPerNode)
+}
+
+// simulateAlone is simulate in a lab of its own, in which nothing runs but drydock and the API server. One
+// controller manager for the nodes of a thousand clusters would take most of the processor, and so would deleting them.
+func simulateAlone(b *testing.B, clusters, nodes int) *simulation {
+	g := NewWithT(b)
+	own, err := lab.Start(b.Context(), "")
+	g.Expect(err).NotTo(HaveOccurred())
+	b.Cleanup(func() { g.Expect(own.Close()).To(Succeed()) })
+	own.StopControllers()
+	scenario := newScaleScenario(b, own)
+	b.Cleanup(func() { g.Expect(scenario.Stop()).To(Succeed()) })
+	scenario.StopProvider()
+	g.Expect(own.StopComponent(b.Context(), lab.ManagementAPIServer)).To(Succeed())
+	return populate(b, scenario, clusters, nodes, 0)
+}
+
+// newScaleScenario returns a scenario whose management cluster is the lab's workload API server.
+func newScaleScenario(b *testing.B, l *lab.Lab) *lab.Scenario {
+	g := NewWithT(b)
+	g.Expect(copyManagementCRDs(b.Context(), l)).To(Succeed())
+	bare := *l
+	bare.Management = l.Workload
+	scenario, err := bare.NewScenario(b.Context(), "scale")
 	g.Expect(err).NotTo(HaveOccurred())
 	b.Cleanup(func() {
-		g.Expect(scenario.Close(context.Background())).To(Succeed())
 		if scenario.Drydock != nil {
 			g.Expect(scenario.Drydock.Forbidden()).To(BeEmpty())
 			g.Expect(scenario.Drydock.Crash()).To(BeEmpty())
 		}
 	})
+	return scenario
+}
 
+func populate(b *testing.B, scenario *lab.Scenario, clusters, nodes, podsPerNode int) *simulation {
+	g, ctx, start := NewWithT(b), b.Context(), time.Now()
 	s := &simulation{Scenario: scenario, clusters: make([]*simulatedCluster, clusters)}
 	g.Expect(sideBySide(clusters, func(i int) (err error) {
 		s.clusters[i], err = s.addCluster(ctx, fmt.Sprintf("c%03d", i), nodes)
 		return errors.Join(err, s.clusters[i].addPods(ctx, podsPerNode))
 	})).To(Succeed())
-	_, err = s.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: all}, spec: {clusterSelector: {}}}`)
+	created := time.Since(start)
+	_, err := s.Apply(ctx, `{apiVersion: drydock.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: all}, spec: {clusterSelector: {}}}`)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(s.startDrydock(ctx)).To(Succeed())
 	g.Expect(s.waitObserved(ctx, "")).To(Succeed())
 	g.Expect(s.waitSilent(ctx)).To(Succeed())
+	b.Logf("The fleet was created after %.0f s, and drydock was silent after %.0f s and %d writes", created.Seconds(), time.Since(start).Seconds(), len(s.writes()))
 	return s
 }
 
-func copyManagementCRDs(ctx context.Context) error {
+func copyManagementCRDs(ctx context.Context, l *lab.Lab) error {
 	var all apiextensionsv1.CustomResourceDefinitionList
-	if err := theLab.Management.Client.List(ctx, &all); err != nil {
+	if err := l.Management.Client.List(ctx, &all); err != nil {
 		return err
 	}
 	needed := []string{
@@ -91,7 +121,7 @@ func copyManagementCRDs(ctx context.Context) error {
 			crds = append(crds, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: crd.Name, Labels: crd.Labels}, Spec: crd.Spec})
 		}
 	}
-	return theLab.Workload.ApplyCRDs(ctx, crds...)
+	return l.Workload.ApplyCRDs(ctx, crds...)
 }
 
 func sideBySide(n int, do func(i int) error) error {
@@ -117,6 +147,10 @@ func (s *simulation) createOwned(ctx context.Context, owner, o client.Object, se
 	return s.Client.Status().Update(ctx, o)
 }
 
+// controlPlaneReady is what the lab's provider would write, if it runs.
+var controlPlaneReady = client.RawPatch(types.MergePatchType,
+	[]byte(`{"status": {"initialization": {"controlPlaneInitialized": true}, "externalManagedControlPlane": true, "version": "`+lab.Version+`"}}`))
+
 func (s *simulation) addCluster(ctx context.Context, name string, nodes int) (*simulatedCluster, error) {
 	site, err := s.NewSite(ctx, name)
 	c := &simulatedCluster{Cluster: site}
@@ -130,7 +164,7 @@ func (s *simulation) addCluster(ctx context.Context, name string, nodes int) (*s
 	controlPlane := provider.ControlPlane.New(s.Namespace, name, provider.Spec{Version: lab.Version})
 	controlPlane.SetLabels(map[string]string{clusterv1.ClusterNameLabel: name})
 	cluster := &clusterv1.Cluster{ObjectMeta: s.Meta(name), Spec: clusterv1.ClusterSpec{ControlPlaneRef: referenceTo(provider.ControlPlane, name)}}
-	err = errors.Join(s.Client.Create(ctx, kubeconfig), s.Client.Create(ctx, controlPlane), s.createOwned(ctx, nil, cluster, func() {
+	err = errors.Join(s.Client.Create(ctx, kubeconfig), s.Client.Create(ctx, controlPlane), s.Client.Status().Patch(ctx, controlPlane, controlPlaneReady), s.createOwned(ctx, nil, cluster, func() {
 		cluster.Status.Initialization = clusterv1.ClusterInitializationStatus{InfrastructureProvisioned: new(true), ControlPlaneInitialized: new(true)}
 		cluster.Status.Conditions = trueConditions("Available", "RemoteConnectionProbe", "InfrastructureReady", "ControlPlaneInitialized",
 			"ControlPlaneAvailable", "WorkersAvailable", "WorkerMachinesReady", "WorkerMachinesUpToDate")
@@ -153,12 +187,16 @@ func (s *simulation) addCluster(ctx context.Context, name string, nodes int) (*s
 		node := simulatedNode(c.nodes[i], set.Spec.Template.Spec.FailureDomain)
 		machine := &clusterv1.Machine{ObjectMeta: s.Meta(fmt.Sprintf("%s-%04d", set.Name, i)), Spec: *set.Spec.Template.Spec.DeepCopy()}
 		machine.Labels, machine.Spec.ProviderID = set.DeepCopy().Labels, node.Spec.ProviderID
+		machine.Annotations = map[string]string{v1alpha1.PreDrainHookAnnotation: v1alpha1.OwnerValue, v1alpha1.PreTerminateHookAnnotation: v1alpha1.OwnerValue}
 		info := node.Status.NodeInfo
 		return errors.Join(c.Client.Create(ctx, node), s.createOwned(ctx, set, machine, func() {
 			machine.Status = clusterv1.MachineStatus{
 				NodeRef: clusterv1.MachineNodeReference{Name: node.Name}, NodeInfo: &info, Phase: string(clusterv1.MachinePhaseRunning),
 				Conditions: trueConditions("Available", "Ready", "UpToDate", "BootstrapConfigReady", "InfrastructureReady", "NodeHealthy", "NodeReady", "HealthCheckSucceeded"),
 			}
+			machine.Status.Conditions = kube.MergeConditions(machine.Status.Conditions, machine.Generation,
+				kube.Condition(v1alpha1.CAPIUnderMaintenanceCondition, false, v1alpha1.NoneReason, ""),
+				kube.Condition(v1alpha1.CAPINodeOperationalCondition, true, v1alpha1.ReadyReason, ""))
 		}))
 	})
 }
@@ -245,7 +283,7 @@ func (c *simulatedCluster) addPods(ctx context.Context, perNode int) error {
 		if err := controllerutil.SetControllerReference(owner, pod, lab.Scheme); err != nil {
 			return err
 		}
-		return theLab.Workload.Client.Create(ctx, pod)
+		return c.Scenario.Lab.Workload.Client.Create(ctx, pod)
 	})
 }
 

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -26,17 +28,19 @@ import (
 	"github.com/capi-drydock/drydock/test/lab/proxy"
 )
 
-// BenchmarkFleet measures 20 and 200 clusters of ten Machines.
+// BenchmarkFleet measures fleets whose clusters have ten Machines each. Fleet/^200$ picks one size.
 func BenchmarkFleet(b *testing.B) {
-	atBothSizes(b, 20, func(b *testing.B, clusters int) {
-		s := simulate(b, clusters, 10, 0)
-		// Two minutes include the collection that Go forces on an idle process.
-		b.Run("idle", func(b *testing.B) { s.idle(b, 2*time.Minute, kubeletPeriod) })
-		b.Run("heartbeats", func(b *testing.B) { s.idle(b, kubeletPeriod/10, kubeletPeriod/10) })
-		b.Run("conditions", s.conditions)
-		b.Run("restart", s.restart)
-		b.Run("hook", s.hook)
-	})
+	for _, clusters := range []int{20, 200, 1000} {
+		b.Run(fmt.Sprint(clusters), func(b *testing.B) {
+			s := simulateAlone(b, clusters, 10)
+			// Two minutes include the collection that Go forces on an idle process.
+			b.Run("idle", func(b *testing.B) { s.idle(b, 2*time.Minute, kubeletPeriod) })
+			b.Run("heartbeats", func(b *testing.B) { s.idle(b, kubeletPeriod/10, kubeletPeriod/10) })
+			b.Run("conditions", s.conditions)
+			b.Run("restart", s.restart)
+			b.Run("hook", s.hook)
+		})
+	}
 }
 
 // conditions measures how long another tool's maintenance takes, as it begins and ends, to show on the
@@ -139,11 +143,15 @@ func (s *simulation) hook(b *testing.B) {
 		slices.Sort(took)
 		return took
 	}
+	// This process has the callers and every cluster's proxy. Its collections would count as drydock's time.
+	runtime.GC()
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	storm(2)
 	s.forgetRequests()
 	defer s.profile(b)()
-	start := time.Now()
+	before, start := s.footprint(g), time.Now()
 	took := storm(callsEach)
+	b.ReportMetric(1000*(s.footprint(g).cpuSeconds-before.cpuSeconds)/float64(len(took)), "cpu-ms/call")
 	b.ReportMetric(float64(len(took))/time.Since(start).Seconds(), "calls/s")
 	b.ReportMetric(took[len(took)/2].Seconds()*1000, "p50-ms")
 	b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms")

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -167,6 +168,15 @@ func (l *Lab) StopComponent(ctx context.Context, c Component) error {
 // StartComponent starts a component again, with its port and data, and waits until it is ready.
 func (l *Lab) StartComponent(ctx context.Context, c Component) error {
 	return l.command(ctx, "start", c)
+}
+
+// StopControllers kills all but the API servers and their etcd, in a lab that this process started.
+func (l *Lab) StopControllers() {
+	for name, c := range l.host.components {
+		if name != ManagementAPIServer && name != WorkloadAPIServer && !strings.HasSuffix(string(name), "-etcd") {
+			c.End(syscall.SIGKILL)
+		}
+	}
 }
 
 // RestartComponent is StopComponent and then StartComponent.

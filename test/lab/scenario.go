@@ -94,18 +94,30 @@ func (s *Scenario) parts() ([]*Drydock, []*Cluster) {
 	return slices.Clone(s.drydocks), slices.Clone(s.clusters)
 }
 
-// Close removes all of the scenario, whatever state it is in. The logs stay in Dir.
-func (s *Scenario) Close(ctx context.Context) error {
+// StopProvider ends the provider for good, so that no machine is made and no node's lease is renewed.
+func (s *Scenario) StopProvider() {
+	s.provider.Stop()
+}
+
+// Stop ends all that runs for the scenario, and leaves its objects. That will do in a lab which is about to be closed.
+func (s *Scenario) Stop() error {
 	drydocks, clusters := s.parts()
 	for _, d := range drydocks {
 		d.close()
 	}
-	s.provider.Stop()
+	s.StopProvider()
+	if s.Lab.real == nil {
+		for _, c := range clusters {
+			c.close()
+		}
+	}
+	return s.log.Close()
+}
+
+// Close removes all of the scenario, whatever state it is in. The logs stay in Dir.
+func (s *Scenario) Close(ctx context.Context) error {
 	if s.Lab.real != nil {
-		return s.log.Close() // The rest goes with the lab, which has only this scenario.
+		return s.Stop() // The rest goes with the lab, which has only this scenario.
 	}
-	for _, c := range clusters {
-		c.close()
-	}
-	return errors.Join(s.Lab.remove(ctx, s.Namespace), s.log.Close())
+	return errors.Join(s.Stop(), s.Lab.remove(ctx, s.Namespace))
 }
