@@ -4,7 +4,6 @@ package callback
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -77,7 +76,11 @@ func (r *Reconciler) reconcile(ctx context.Context, key types.NamespacedName) (t
 		r.forget(key)
 		return time.Time{}, err
 	}
-	policies, err := r.policies(ctx, cluster)
+	visible, err := policy.Visible(ctx, r.Client, cluster.Namespace, r.Shard.FleetNamespace)
+	if err != nil {
+		return time.Time{}, err
+	}
+	policies, err := r.policies(ctx, cluster, visible)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -85,7 +88,7 @@ func (r *Reconciler) reconcile(ctx context.Context, key types.NamespacedName) (t
 		r.forget(key)
 		return time.Time{}, r.store(ctx, report, cluster, &state.PolicyCallbacks{})
 	}
-	v, err := r.observe(ctx, report)
+	v, err := r.observe(ctx, report, visible)
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -115,29 +118,21 @@ func (r *Reconciler) reconcile(ctx context.Context, key types.NamespacedName) (t
 }
 
 // policies returns those of a cluster that have a callback.
-func (r *Reconciler) policies(ctx context.Context, cluster *clusterv1.Cluster) (policy.Set, error) {
-	reaching, err := policy.Reaching(ctx, r.Client, cluster.Namespace, r.Shard.FleetNamespace)
+func (r *Reconciler) policies(ctx context.Context, cluster *clusterv1.Cluster, visible []v1alpha1.MaintenancePolicy) (policy.Set, error) {
+	calling := slices.DeleteFunc(slices.Clone(visible), func(p v1alpha1.MaintenancePolicy) bool { return p.Spec.Callback == nil })
+	reaching, err := policy.KeepReaching(ctx, r.Client, calling, cluster.Namespace, r.Shard.FleetNamespace)
 	if err != nil {
 		return nil, err
 	}
-	reaching = slices.DeleteFunc(reaching, func(p v1alpha1.MaintenancePolicy) bool { return p.Spec.Callback == nil })
 	// The ClusterClass variable's policy has no object, nor has one past the limit.
 	return slices.DeleteFunc(policy.For(cluster, reaching), func(p policy.Policy) bool { return p.Object == nil }), nil
 }
 
-func (r *Reconciler) observe(ctx context.Context, report *v1alpha1.ClusterMaintenance) (view, error) {
-	var (
-		drains     v1alpha1.NodeDrainList
-		own, fleet v1alpha1.MaintenancePolicyList
-	)
-	err := errors.Join(
-		r.Client.List(ctx, &drains, kube.InCluster(client.ObjectKeyFromObject(report))...),
-		r.Client.List(ctx, &own, client.InNamespace(report.Namespace), client.UnsafeDisableDeepCopy))
-	if err == nil && r.Shard.FleetNamespace != "" {
-		err = r.Client.List(ctx, &fleet, client.InNamespace(r.Shard.FleetNamespace), client.UnsafeDisableDeepCopy)
-	}
+func (r *Reconciler) observe(ctx context.Context, report *v1alpha1.ClusterMaintenance, visible []v1alpha1.MaintenancePolicy) (view, error) {
+	var drains v1alpha1.NodeDrainList
+	err := r.Client.List(ctx, &drains, kube.InCluster(client.ObjectKeyFromObject(report))...)
 	return view{
-		report: report, drains: drains.Items, policies: slices.Concat(own.Items, fleet.Items),
+		report: report, drains: drains.Items, policies: visible,
 		isCurrent: report.Status.ObservedBy == r.Election.Term(), now: r.Clock.Now(),
 	}, err
 }

@@ -38,6 +38,8 @@ type Reconciler struct {
 	Registration *registration.Checker
 	Shard        policy.Shard
 	Clock        clock.PassiveClock
+
+	waves directories
 }
 
 // SetupWithManager registers the reconciler.
@@ -93,7 +95,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	}
 
 	wanted, next := policy.Status(p, fleet.Selected(p), r.Clock.Now())
-	fleet.Describe(p, &wanted)
+	fleet.Describe(r.waves.of(fleet), p, &wanted)
 	noteInvalidCheck(p, &wanted)
 	wanted.ObservedGeneration = p.Generation
 	wanted.Conditions = kube.ReplaceConditions(p.Status.Conditions, p.Generation, append(wanted.Conditions, registered)...)
