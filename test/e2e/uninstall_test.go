@@ -124,11 +124,14 @@ var _ = Describe("kubectl drydock uninstall", Ordered, Label("uninstall"), func(
 		}).Should(MatchError(ContainSubstring("failed calling webhook")))
 		cluster.Proxy.Close()
 
+		By("another shard going on, which has no cluster here")
+		must(scenario.StartDrydock(ctx, lab.DrydockOptions{Unregistered: true, Flags: []string{"--watch-filter=another"}}))
+
 		By("Cluster API starting; it exits after a minute of this")
 		capi := uninstallStartCAPI(ctx, scenario, config.Name)
 		Eventually(ctx, capi.Err).Should(gbytes.Say("registry warmup failed"))
 		uninstall := admin.start(decided...)
-		Eventually(ctx, capi.Err).Should(gbytes.Say("registry is warmed up"))
+		Eventually(ctx, capi.Err).Should(gbytes.Say("registry is warmed up"), func() string { return "uninstall says: " + string(uninstall.Err.Contents()) })
 		capi.Kill()
 		Eventually(ctx, uninstall.Err).Should(gbytes.Say("Waiting up to 6m0s for a webhook"))
 		Expect(scenario.Client.Delete(ctx, webhook)).To(Succeed())

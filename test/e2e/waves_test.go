@@ -239,7 +239,8 @@ var _ = Describe("A fleet under maxClusters", Label("waves"), func() {
 	})
 })
 
-var _ = Describe("A fleet-wide policy", Label("waves"), func() {
+// Its drydock sees every namespace, and so would answer for the other specs' objects that belong to no cluster.
+var _ = Describe("A fleet-wide policy", Label("waves"), Serial, func() {
 	It("orders clusters across namespaces and names none to another, while a tenant's policy stays at home", func(ctx context.Context) {
 		// The tenant comes first, so that it outlasts drydock.
 		tenant, fleet := newBareScenario(ctx, "fleet-tenant"), newBareScenario(ctx, "fleet-admin")

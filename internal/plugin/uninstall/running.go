@@ -41,29 +41,31 @@ func findRunning(ctx context.Context, c client.Client, in *installation) (string
 	return "for namespace " + namespace, err
 }
 
-// leaders returns the Leases of the shards that have a managed cluster, and the namespaces with a managed
-// cluster whose report came from none of their leaders.
-func (in *installation) leaders(all []coordinationv1.Lease) (leases []coordinationv1.Lease, unelected []string) {
+// leaders returns the Leases of the shards that have a managed cluster, and one cluster for each namespace and
+// watch filter whose report came from none of their leaders.
+func (in *installation) leaders(all []coordinationv1.Lease) (leases []coordinationv1.Lease, unelected []client.ObjectKey) {
 	reports := map[client.ObjectKey]v1alpha1.ClusterMaintenanceStatus{}
 	for i := range in.summaries.Items {
 		reports[client.ObjectKeyFromObject(&in.summaries.Items[i])] = in.summaries.Items[i].Status
 	}
-	names, namespaces := sets.New[string](), sets.New[string]()
+	names, asked := sets.New[string](), sets.New[string]()
 	for i := range in.clusters.Items {
 		c := &in.clusters.Items[i]
 		if !isManaged(c) {
 			continue
 		}
 		filter, observedBy := c.Labels[clusterv1.WatchLabel], reports[client.ObjectKeyFromObject(c)].ObservedBy
-		shards := []string{leader.LeaseName("", ""), leader.LeaseName("", filter), leader.LeaseName(c.Namespace, ""), leader.LeaseName(c.Namespace, filter)}
+		narrowest := leader.LeaseName(c.Namespace, filter)
+		shards := []string{leader.LeaseName("", ""), leader.LeaseName("", filter), leader.LeaseName(c.Namespace, ""), narrowest}
 		names.Insert(shards...)
-		if !slices.ContainsFunc(all, func(l coordinationv1.Lease) bool {
+		if !asked.Has(narrowest) && !slices.ContainsFunc(all, func(l coordinationv1.Lease) bool {
 			return slices.Contains(shards, l.Name) && leader.IsLastTerm(&l, observedBy)
 		}) {
-			namespaces.Insert(c.Namespace)
+			asked.Insert(narrowest)
+			unelected = append(unelected, client.ObjectKeyFromObject(c))
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(l coordinationv1.Lease) bool { return !names.Has(l.Name) }), sets.List(namespaces)
+	return slices.DeleteFunc(slices.Clone(all), func(l coordinationv1.Lease) bool { return !names.Has(l.Name) }), unelected
 }
 
 // awaitRenewal returns the first of the Leases that is renewed or taken, or nil once any replica would have

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/yaml"
 
@@ -48,7 +49,7 @@ func TestWhichLeasesCount(t *testing.T) {
 		if tc.reported {
 			g.Expect(unelected).To(BeEmpty(), name)
 		} else {
-			g.Expect(unelected).To(ConsistOf("shop"), name)
+			g.Expect(unelected).To(ConsistOf(client.ObjectKey{Namespace: "shop", Name: "prod"}), name)
 		}
 	}
 }

@@ -18,21 +18,21 @@ import (
 // probeTimeout is how long a drydock that is running has to give itself away.
 const probeTimeout = 5 * time.Second
 
-// findUnelected returns one of the namespaces that a drydock without --leader-elect looks after, or "".
-// Such a process holds no Lease and writes nothing while it is idle, so it has to be asked: for a dry run in
-// a cluster that does not exist, which it answers at once.
-func findUnelected(ctx context.Context, c client.Client, namespaces []string) (found string, err error) {
+// findUnelected returns the namespace of one of the clusters that a drydock without --leader-elect looks after, or "".
+// Such a process holds no Lease and writes nothing while it is idle, so it has to be asked: for a dry run of
+// a node that does not exist. The cluster is a real one, because every shard answers for one that is not.
+func findUnelected(ctx context.Context, c client.Client, clusters []client.ObjectKey) (found string, err error) {
 	var probes []*v1alpha1.NodeMaintenance
 	defer func() {
 		for _, probe := range probes {
 			err = errors.Join(err, client.IgnoreNotFound(c.Delete(context.WithoutCancel(ctx), probe)))
 		}
 	}()
-	name := "uninstall-probe-" + rand.String(5)
-	for _, namespace := range namespaces {
+	for _, cluster := range clusters {
+		name := "uninstall-probe-" + rand.String(5)
 		probe := &v1alpha1.NodeMaintenance{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
-			Spec:       v1alpha1.NodeMaintenanceSpec{ClusterName: name, NodeNames: []string{name}, Stage: v1alpha1.StageIdle},
+			ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: name},
+			Spec:       v1alpha1.NodeMaintenanceSpec{ClusterName: cluster.Name, NodeNames: []string{name}, Stage: v1alpha1.StageIdle},
 		}
 		switch err := c.Create(context.WithoutCancel(ctx), probe); {
 		case err == nil:
