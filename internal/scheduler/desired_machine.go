@@ -24,6 +24,9 @@ import (
 // that a short outage does not rewrite them all twice.
 const staleAfter = 2 * time.Minute
 
+// returnGrace is how long a Machine does not show that its Ready node is Returning. That is usually over at once.
+const returnGrace = 3 * time.Second
+
 // desiredMachines leaves out those that are paused. reporting is whether they get conditions.
 func desiredMachines(inv *inventory.Inventory, nodes nodeSet, deletions []*deletion, reporting bool, s *scope, c *clock) map[string]desired.Machine {
 	all := make(map[string]desired.Machine, len(inv.Machines))
@@ -102,7 +105,11 @@ func (d *deletion) progress(s *scope) *v1alpha1.Wait {
 // machineConditions returns those that every Machine has. Its node may be nil.
 func machineConditions(m *inventory.Machine, n *node, s *scope, c *clock) []metav1.Condition {
 	if s.isObserved() {
-		return []metav1.Condition{underMaintenance(n), inventory.NodeOperational(m.Status.NodeRef.IsDefined(), m.NodeObject())}
+		operational := inventory.NodeOperational(m.Status.NodeRef.IsDefined(), m.NodeObject())
+		if shown := keep(m.Status.Conditions, v1alpha1.CAPIUnderMaintenanceCondition); n != nil && shown != nil && n.isBetweenPhases(shown[0], c) {
+			return append(shown, operational)
+		}
+		return []metav1.Condition{underMaintenance(n), operational}
 	}
 	conditions := keep(m.Status.Conditions, v1alpha1.CAPIUnderMaintenanceCondition)
 	switch {
@@ -115,6 +122,19 @@ func machineConditions(m *inventory.Machine, n *node, s *scope, c *clock) []meta
 			Type: v1alpha1.CAPINodeOperationalCondition, Status: metav1.ConditionUnknown, Reason: v1alpha1.NotObservedReason,
 			Message: fmt.Sprintf("Cluster %s is not observed", s.cluster.Name),
 		})
+	}
+}
+
+// isBetweenPhases reports whether a node's maintenance is in a phase that may pass at once, and is not worth a
+// write to its Machine yet. shown is the condition that the Machine has.
+func (n *node) isBetweenPhases(shown metav1.Condition, c *clock) bool {
+	switch n.life.Maintenance {
+	case v1alpha1.NodeDraining:
+		return shown.Reason == string(v1alpha1.NodePending) && n.facts.Drain != nil && n.facts.Drain.Status.Phase == v1alpha1.NodePending
+	case v1alpha1.NodeReturning:
+		return shown.Status == metav1.ConditionTrue && n.isAlmostBack() && !c.passed(n.life.ReturningSince.Add(returnGrace))
+	default:
+		return false
 	}
 }
 

@@ -18,7 +18,7 @@ func desiredNodes(nodes nodeSet, s *scope) map[string]desired.Node {
 		want := desired.Node{Suspended: suspension(n, s)}
 		if want.Suspended == nil {
 			want = desired.Node{
-				WaitingFor: n.waitingFor(), Taints: n.taints(s), KeepCordon: n.life.KeepCordon, Shield: n.shield(s), Planned: s.enforced && n.planned,
+				WaitingFor: n.waitingFor(), Taints: n.taints(s), KeepCordon: n.life.KeepCordon, Shield: n.shield(s) && !n.isAlmostBack(), Planned: s.enforced && n.planned,
 				ScheduledAt: n.scheduledAt, ScheduledBy: n.scheduledBy,
 			}
 			if n.Machine != nil && len(n.requests) > 0 {
@@ -33,6 +33,11 @@ func desiredNodes(nodes nodeSet, s *scope) map[string]desired.Node {
 // shield is the state machine's answer, unless drydock only observes. A node still returns from its last maintenance.
 func (n *node) shield(s *scope) bool {
 	return n.life.Shield && (s.enforced || n.life.ReturningSince != nil)
+}
+
+// isAlmostBack reports whether a returning node lacks nothing but drydock's own edit of its Node.
+func (n *node) isAlmostBack() bool {
+	return n.life.ReturningSince != nil && n.facts.Health == lifecycle.Ready && !n.life.KeepCordon
 }
 
 func (n *node) waitingFor() *v1alpha1.Wait {

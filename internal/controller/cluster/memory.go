@@ -21,6 +21,8 @@ type memory struct {
 	// checkID is the value of the Cluster's annotation drydock.dev/check, and checkAskedAt when that was first seen.
 	checkID      string
 	checkAskedAt time.Time
+	// countedAt is when conditions were last written for their counts alone.
+	countedAt time.Time
 	// notBefore spaces the passes over a large cluster.
 	notBefore time.Time
 	// finishedSince is since when nothing of drydock's has been seen in a cluster that is no longer managed.

@@ -131,10 +131,11 @@ func (r *Reconciler) pass(ctx context.Context, mem *memory, in scheduler.Input) 
 	failures := mem.drains.write(ctx, r.Client, in.Cluster, out.Drains)
 	mem.drains.complete(out.Desired, failures)
 	r.Desired.Publish(key, out.Desired)
-	err = errors.Join(failures.err(), r.writeReport(ctx, mem, in.Cluster, out.Status), r.writeConditions(ctx, in, out), r.clearDone(ctx, in, out),
-		r.scaleDown(ctx, in, out))
+	reportErr := r.writeReport(ctx, mem, in.Cluster, out.Status)
+	countsDue, err := r.writeConditions(ctx, mem, in, out)
+	err = errors.Join(failures.err(), reportErr, err, r.clearDone(ctx, in, out), r.scaleDown(ctx, in, out))
 
-	next := policy.Earlier(out.Next, mem.drains.recheck())
+	next := policy.Earlier(policy.Earlier(out.Next, countsDue), mem.drains.recheck())
 	if conn == nil {
 		next = policy.Earlier(next, r.Clock.Now().Add(reprobe))
 	}

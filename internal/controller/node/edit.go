@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -81,7 +82,7 @@ func logEdits(log logr.Logger, before, after *corev1.Node) {
 // publish brings the Node's conditions in line with what its NodeDrain says.
 func (p *pass) publish(ctx context.Context, conn *workload.Connection) error {
 	node := p.currentNode(conn)
-	if node == nil {
+	if node == nil || p.isStarting() {
 		return nil
 	}
 	wanted := nodeConditions(p.desired, p.reported != nil && p.reported.status.Phase == v1alpha1.NodeDrained)
@@ -94,6 +95,13 @@ func (p *pass) publish(ctx context.Context, conn *workload.Connection) error {
 		return fmt.Errorf("publishing the conditions of node %s: %w", p.key.Name, err)
 	}
 	return nil
+}
+
+// isStarting reports whether the node has been granted its drain, and its NodeDrain has yet to say so. That takes
+// no longer than settleTime, and an empty node is Drained by then.
+func (p *pass) isStarting() bool {
+	return action(p.desired) == v1alpha1.ActionDrain && p.reported.status.ObservedGeneration != p.desired.Drain.Generation &&
+		cmp.Or(p.reported.status.Phase, v1alpha1.NodePending) == v1alpha1.NodePending
 }
 
 // patch writes the result of change, if that is one. A Node's taints are replaced as a whole, so it writes

@@ -27,14 +27,15 @@ const maxNote = 1024
 
 // announcer logs, and records Events on a NodeDrain and on the objects that it is drained for.
 type announcer struct {
-	recorder events.EventRecorder
-	log      logr.Logger
-	node     string
-	audience []runtime.Object
+	recorder   events.EventRecorder
+	log        logr.Logger
+	node       string
+	drain      *v1alpha1.NodeDrain
+	requesters []runtime.Object
 }
 
 func (p *pass) announcer(ctx context.Context) announcer {
-	a := announcer{recorder: p.recorder, log: ctrl.LoggerFrom(ctx), node: p.key.Name, audience: []runtime.Object{p.desired.Drain}}
+	a := announcer{recorder: p.recorder, log: ctrl.LoggerFrom(ctx), node: p.key.Name, drain: p.desired.Drain}
 	for _, r := range requests(p.desired) {
 		var requester client.Object = &v1alpha1.NodeMaintenance{}
 		if r.Kind == v1alpha1.RequestMachine {
@@ -42,20 +43,29 @@ func (p *pass) announcer(ctx context.Context) announcer {
 		}
 		key := client.ObjectKey{Namespace: p.key.Cluster.Namespace, Name: r.Name}
 		if r.Action != v1alpha1.ActionWait && p.Client.Get(ctx, key, requester, client.UnsafeDisableDeepCopy) == nil {
-			a.audience = append(a.audience, requester)
+			a.requesters = append(a.requesters, requester)
 		}
 	}
 	return a
 }
 
-// record names the pod, or without one the node, as the related object. The recorder would otherwise take
-// Events about different pods for repeats, and drop their messages.
 func (a announcer) record(pod, eventType, reason, message string) {
+	a.recordOn(append([]runtime.Object{a.drain}, a.requesters...), pod, eventType, reason, message)
+}
+
+// recordPhase leaves out the NodeDrain, whose status says the same.
+func (a announcer) recordPhase(eventType, reason, message string) {
+	a.recordOn(a.requesters, "", eventType, reason, message)
+}
+
+// recordOn names the pod, or without one the node, as the related object. The recorder would otherwise take
+// Events about different pods for repeats, and drop their messages.
+func (a announcer) recordOn(audience []runtime.Object, pod, eventType, reason, message string) {
 	related := &corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: a.node}
 	if namespace, name, ok := strings.Cut(pod, "/"); ok {
 		related = &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: namespace, Name: name}
 	}
-	for _, o := range a.audience {
+	for _, o := range audience {
 		a.recorder.Eventf(o, related, eventType, reason, "Drain", "%s", text.Clip(message, maxNote))
 	}
 }
@@ -91,13 +101,13 @@ func (p *pass) announce(ctx context.Context, previous v1alpha1.NodeDrainStatus, 
 		a.log.Info("Node changed phase", "from", previous.Phase, "to", last.status.Phase, "message", drained.Message)
 		switch last.status.Phase { // The other phases are the budgets' doing.
 		case v1alpha1.NodeDraining:
-			a.record("", corev1.EventTypeNormal, "DrainStarted", fmt.Sprintf("Node %s is being drained", a.node))
+			a.recordPhase(corev1.EventTypeNormal, "DrainStarted", fmt.Sprintf("Node %s is being drained", a.node))
 		case v1alpha1.NodeDrained:
 			eventType := corev1.EventTypeNormal
 			if found.plan != nil && len(found.plan.Abandoned) > 0 {
 				eventType = corev1.EventTypeWarning
 			}
-			a.record("", eventType, "NodeDrained", drained.Message)
+			a.recordPhase(eventType, "NodeDrained", drained.Message)
 			p.measure()
 		}
 	}
