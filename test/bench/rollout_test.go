@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,11 +21,15 @@ const rolloutApps, rolloutReplicas = 40, 6
 
 // BenchmarkRollout upgrades three MachineDeployments of four nodes, whose pods are all on the first two: with
 // Cluster API alone, with drydock's default policy, and with no pods at all, which is the floor. The three
-// clusters are upgraded at the same moment, so that they meet the same load.
+// clusters are upgraded at the same moment, so that they meet the same load. DRYDOCK_BENCH_UPGRADES=drydock,no-pods
+// leaves out the first, which takes the longest.
 func BenchmarkRollout(b *testing.B) {
 	ctx := b.Context()
 	alone, managed, empty := &upgrade{name: "capi", apps: rolloutApps}, &upgrade{name: "drydock", apps: rolloutApps, managed: true}, &upgrade{name: "no-pods"}
 	all := []*upgrade{alone, managed, empty}
+	if picked := os.Getenv("DRYDOCK_BENCH_UPGRADES"); picked != "" {
+		all = slices.DeleteFunc(all, func(u *upgrade) bool { return !slices.Contains(strings.Split(picked, ","), u.name) })
+	}
 	for _, step := range []func(*upgrade) error{
 		func(u *upgrade) error { return u.prepare(ctx, b) },
 		func(u *upgrade) error { return u.run(ctx) },
@@ -40,6 +46,9 @@ func BenchmarkRollout(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	for _, u := range all {
 		b.ReportMetric(u.took.Seconds(), u.name+"-s")
+		for stage, spent := range u.deletions {
+			b.ReportMetric(spent.Seconds(), u.name+"-"+string(stage)+"-s")
+		}
 		if u.apps > 0 {
 			b.ReportMetric(float64(len(u.recorder.Evictions()))/(rolloutApps*rolloutReplicas), u.name+"-evictions/pod")
 		}
@@ -47,7 +56,11 @@ func BenchmarkRollout(b *testing.B) {
 			b.Errorf("%s broke budgets: %v", u.name, violations)
 		}
 	}
-	b.ReportMetric(managed.took.Seconds()/alone.took.Seconds(), "of-capi")
+	for _, other := range []*upgrade{alone, empty} {
+		if other.took > 0 {
+			b.ReportMetric(managed.took.Seconds()/other.took.Seconds(), "of-"+other.name)
+		}
+	}
 }
 
 // upgrade is one cluster's upgrade.
@@ -56,9 +69,10 @@ type upgrade struct {
 	apps    int
 	managed bool
 
-	cluster  *lab.Cluster
-	recorder *lab.Recorder
-	took     time.Duration
+	cluster   *lab.Cluster
+	recorder  *lab.Recorder
+	took      time.Duration
+	deletions map[deletionStage]time.Duration
 }
 
 func (u *upgrade) prepare(ctx context.Context, b *testing.B) error {
@@ -104,11 +118,16 @@ func (u *upgrade) prepare(ctx context.Context, b *testing.B) error {
 }
 
 func (u *upgrade) run(ctx context.Context) error {
+	stop, err := timeDeletions(ctx, u.cluster.Scenario)
+	if err != nil {
+		return err
+	}
+	defer func() { u.deletions = stop() }()
 	start := time.Now()
 	if err := u.cluster.Upgrade(ctx, lab.NextVersion); err != nil {
 		return err
 	}
-	err := wait.PollUntilContextTimeout(ctx, time.Second, 20*time.Minute, false, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, time.Second, 20*time.Minute, false, func(ctx context.Context) (bool, error) {
 		return u.cluster.Settled(ctx) == nil, nil
 	})
 	u.took = time.Since(start)
