@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -33,7 +34,11 @@ func (r *restarts) both(ctx context.Context, l *lab.Lab, d dice) (err error) {
 		r.mu.Lock()
 		r.all = append(r.all, restart{server: server, began: time.Now()})
 		r.mu.Unlock()
-		err = errors.Join(err, l.RestartComponent(ctx, server))
+		if failure := l.RestartComponent(ctx, server); failure != nil {
+			// Each seed reports it. The first line names the log, which the others quote.
+			line, _, _ := strings.Cut(failure.Error(), "\n")
+			err = errors.Join(err, errors.New("the lab has failed: "+strings.Replace(strings.TrimSuffix(line, ":"), "the end of", "see", 1)))
+		}
 		r.mu.Lock()
 		r.all[len(r.all)-1].ended = time.Now()
 		r.mu.Unlock()

@@ -132,7 +132,7 @@ func (s *scenario) play(ctx context.Context, restarted func() error, stormOver f
 	part := s.accompany(ctx)
 	err := errors.Join(s.weather(ctx), restarted())
 	if stormOver(); err == nil {
-		err = s.calm(ctx)
+		s.calmed, err = true, s.calm(ctx)
 	}
 	if err = errors.Join(err, part()); err != nil {
 		return err
@@ -172,6 +172,9 @@ func (s *scenario) judge(r *Result) error {
 		events := m.recorder.Events()
 		verdict, judgeErr := check.Judge(events, time.Now(), s.limits)
 		unfinished, err := check.Unfinished(events, time.Now())
+		if !s.calmed {
+			unfinished = nil // The seed has failed before anything could finish.
+		}
 		if r.Violations = slices.Concat(r.Violations, verdict.Violations, unfinished); m.Cluster == s.cluster {
 			r.Tally = verdict.Tally
 		}
@@ -179,7 +182,7 @@ func (s *scenario) judge(r *Result) error {
 	}
 	violations, ordered, err := check.JudgeFleet(time.Now(), recordings...)
 	r.Violations, r.Ordered = append(r.Violations, violations...), ordered
-	if r.Tally.Drains == 0 || r.Tally.Removals == 0 || r.Tally.Releases == 0 || s.wave != "" && ordered < len(twins) {
+	if s.calmed && (r.Tally.Drains == 0 || r.Tally.Removals == 0 || r.Tally.Releases == 0 || s.wave != "" && ordered < len(twins)) {
 		errs = append(errs, fmt.Errorf("the checker saw too little to judge: %+v, and %d rollouts in waves", r.Tally, ordered))
 	}
 	return errors.Join(append(errs, err)...)

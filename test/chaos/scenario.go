@@ -37,6 +37,8 @@ type scenario struct {
 	// unsupervise is set once drydock runs.
 	unsupervise func()
 	restarts    *restarts
+	// calmed is whether the storm has come to its end.
+	calmed bool
 
 	mu      sync.Mutex
 	journal journal
@@ -177,31 +179,45 @@ func (s *scenario) awaitRest(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, restTimeout)
 	defer cancel()
 	return lab.Until(ctx, "the clusters to come to rest", func(ctx context.Context) error {
-		for _, m := range s.members {
-			if err := m.Settled(ctx); err != nil {
-				sleep(ctx, time.Second)
-				return fmt.Errorf("cluster %s: %w", m.Name, err)
-			}
+		err := s.atRest(ctx)
+		if err != nil {
+			sleep(ctx, 500*time.Millisecond)
 		}
-		policies := &v1alpha1.MaintenancePolicyList{}
-		if err := s.Client.List(ctx, policies, client.InNamespace(s.Namespace)); err != nil {
+		return err
+	})
+}
+
+// atRest asks the recordings first, which costs the API servers nothing, and again last.
+func (s *scenario) atRest(ctx context.Context) error {
+	if err := s.finished(); err != nil {
+		return err
+	}
+	policies := &v1alpha1.MaintenancePolicyList{}
+	if err := s.Client.List(ctx, policies, client.InNamespace(s.Namespace)); err != nil {
+		return err
+	}
+	for _, m := range s.members {
+		if policiesIn(m.recorder.Events()) != len(policies.Items) {
+			return errors.New("the checker is behind")
+		}
+		if err := m.Settled(ctx); err != nil {
+			return fmt.Errorf("cluster %s: %w", m.Name, err)
+		}
+	}
+	return s.finished()
+}
+
+func (s *scenario) finished() error {
+	for _, m := range s.members {
+		unfinished, err := check.Unfinished(m.recorder.Events(), time.Now())
+		if len(unfinished) > 0 {
+			return errors.New(unfinished[0].What)
+		}
+		if err != nil {
 			return err
 		}
-		for _, m := range s.members {
-			events := m.recorder.Events()
-			if policiesIn(events) != len(policies.Items) {
-				return errors.New("the checker is behind")
-			}
-			unfinished, err := check.Unfinished(events, time.Now())
-			if len(unfinished) > 0 {
-				return errors.New(unfinished[0].What)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	}
+	return nil
 }
 
 func policiesIn(events []check.Event) int {
