@@ -28,6 +28,7 @@ type plan struct {
 	wave    wave
 	// The tracks run side by side, and the steps of each in turn.
 	tracks [][]step
+	cued   [][]cued
 	// The companions run beside them, and on until the cluster has come to rest.
 	companions []action
 }
@@ -48,6 +49,13 @@ func (e ending) replaces() bool { return e == replacedFirst || e == replacedAfte
 // step is one thing that is done to a scenario, no sooner than at. It is tried until it succeeds.
 type step struct {
 	at   time.Duration
+	what string
+	do   action
+}
+
+// cued is a step that is taken when its cue returns, and not at a time.
+type cued struct {
+	cue  action
 	what string
 	do   action
 }

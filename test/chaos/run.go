@@ -117,7 +117,8 @@ func (r *run) batch(ctx context.Context, results []Result) {
 				storms.Done()
 			}
 			result.Took = time.Since(start)
-			if s.conclude(ctx, result); r.Finished != nil {
+			s.conclude(ctx, result)
+			if result.Err = errors.Join(result.Err, s.remove(ctx)); r.Finished != nil {
 				r.Finished(*result)
 			}
 		})
@@ -140,7 +141,7 @@ func (s *scenario) play(ctx context.Context, restarted func() error, stormOver f
 	return s.unmanage(ctx)
 }
 
-// conclude judges the scenario, keeps what is needed to understand a failure, and removes the rest.
+// conclude judges the scenario, and keeps what is needed to understand a failure.
 func (s *scenario) conclude(ctx context.Context, r *Result) {
 	if s.Scenario == nil {
 		return
@@ -159,7 +160,15 @@ func (s *scenario) conclude(ctx context.Context, r *Result) {
 	if r.Err = errors.Join(errs...); !r.Passed() {
 		r.Err = errors.Join(r.Err, s.save("report.txt", []byte(s.Report(ctx))))
 	}
-	r.Err = errors.Join(r.Err, s.Close(ctx))
+}
+
+func (s *scenario) remove(ctx context.Context) error {
+	if s.Scenario == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepTimeout)
+	defer cancel()
+	return s.Close(ctx)
 }
 
 // judge applies the rules to each cluster and to the fleet, and saves the recordings.

@@ -121,7 +121,7 @@ func (s *scenario) deploy(ctx context.Context) error {
 
 // weather plays the plan's tracks.
 func (s *scenario) weather(ctx context.Context) error {
-	errs := make([]error, len(s.tracks))
+	errs, cuedErrs := make([]error, len(s.tracks)), make([]error, len(s.cued))
 	var tracks sync.WaitGroup
 	for i, track := range s.tracks {
 		tracks.Go(func() {
@@ -131,8 +131,25 @@ func (s *scenario) weather(ctx context.Context) error {
 			}
 		})
 	}
+	for i, track := range s.cued {
+		tracks.Go(func() { cuedErrs[i] = s.follow(ctx, track) })
+	}
 	tracks.Wait()
-	return errors.Join(errs...)
+	return errors.Join(append(errs, cuedErrs...)...)
+}
+
+func (s *scenario) follow(ctx context.Context, track []cued) error {
+	for _, next := range track {
+		wait, cancel := context.WithTimeout(ctx, restTimeout)
+		err := next.cue(wait, s)
+		if cancel(); err == nil {
+			err = s.take(ctx, next.what, next.do)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *scenario) take(ctx context.Context, what string, do action) error {

@@ -8,10 +8,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/prometheus/procfs"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/test/lab/site"
@@ -112,6 +117,46 @@ func (d *Drydock) Pods(ctx context.Context) ([]corev1.Pod, error) {
 	list := &corev1.PodList{}
 	err := d.scenario.Client.List(ctx, list, client.InNamespace(DrydockNamespace), client.MatchingLabels{"app.kubernetes.io/name": "drydock"})
 	return list.Items, err
+}
+
+// KillLeader kills the process of drydock's leader in the real lab, and returns when there is another. The kubelet
+// starts the container again.
+func (d *Drydock) KillLeader(ctx context.Context) error {
+	holder := func(ctx context.Context) (string, error) {
+		lease := &coordinationv1.Lease{}
+		err := d.scenario.Client.Get(ctx, client.ObjectKey{Namespace: DrydockNamespace, Name: "drydock"}, lease)
+		return ptr.Deref(lease.Spec.HolderIdentity, ""), err
+	}
+	leader, err := holder(ctx)
+	if err == nil {
+		// It is the pod's name and a suffix.
+		err = killInPod(leader[:max(0, strings.LastIndex(leader, "-"))])
+	}
+	if err != nil {
+		return err
+	}
+	return Until(ctx, "a new leader", func(ctx context.Context) error {
+		next, err := holder(ctx)
+		if err == nil && next == leader {
+			return errors.New("the Lease still names " + leader)
+		}
+		return err
+	})
+}
+
+func killInPod(pod string) error {
+	// These are the site's alone, which has a PID namespace.
+	processes, err := procfs.AllProcs()
+	for _, p := range processes {
+		// Any other may have ended meanwhile.
+		if name, _ := p.Comm(); name != "drydock" {
+			continue
+		}
+		if environment, _ := p.Environ(); slices.Contains(environment, "HOSTNAME="+pod) {
+			return syscall.Kill(p.PID, syscall.SIGKILL)
+		}
+	}
+	return errors.Join(err, fmt.Errorf("no drydock runs in pod %q", pod))
 }
 
 // PeakMemory returns, for each of drydock's pods in the real lab, the most bytes that it has had resident.

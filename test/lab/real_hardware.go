@@ -110,6 +110,9 @@ func (h *hardware) close() error {
 	return err
 }
 
+// ErrNoMachine is the error for the power of a node whose machine has been destroyed, or never was.
+var ErrNoMachine = errors.New("it has no machine")
+
 func (c *Cluster) realMachine(node string) (*site.Machine, error) {
 	if c.Scenario.Lab.real == nil {
 		return nil, errors.New("only the real lab has machines to switch")
@@ -117,7 +120,7 @@ func (c *Cluster) realMachine(node string) (*site.Machine, error) {
 	if machine := c.Scenario.Lab.real.machine(node); machine != nil {
 		return machine, nil
 	}
-	return nil, fmt.Errorf("node %s has no machine", node)
+	return nil, fmt.Errorf("node %s: %w", node, ErrNoMachine)
 }
 
 // PowerOff cuts the power of a node in the real lab.

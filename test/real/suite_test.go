@@ -78,6 +78,9 @@ func newScenario(ctx context.Context, name string, flags ...string) *lab.Scenari
 	return scenario
 }
 
+// showMisbehaviour matches a log of drydock's with a panic, or a request that its roles forbid.
+var showMisbehaviour = MatchRegexp(`is forbidden: User \S+system:serviceaccount|[Pp]anic`)
+
 // expectHealthyDrydock checks that drydock's pods have not crashed, and that the shipped roles were enough.
 func expectHealthyDrydock(ctx context.Context, scenario *lab.Scenario) {
 	GinkgoHelper()
@@ -85,6 +88,6 @@ func expectHealthyDrydock(ctx context.Context, scenario *lab.Scenario) {
 	Expect(pods).To(HaveLen(2))
 	for _, pod := range pods {
 		Expect(pod.Status.ContainerStatuses).To(ConsistOf(And(HaveField("Ready", true), HaveField("RestartCount", BeZero()))))
-		Expect(scenario.Kubectl(ctx, "logs", "--namespace="+pod.Namespace, pod.Name)).NotTo(MatchRegexp(`is forbidden: User \S+system:serviceaccount|[Pp]anic`))
+		Expect(scenario.Kubectl(ctx, "logs", "--namespace="+pod.Namespace, pod.Name)).NotTo(showMisbehaviour)
 	}
 }

@@ -71,7 +71,13 @@ func (m Mark) Put(node *corev1.Node) {
 	if m.has(node) {
 		return
 	}
-	if m.put(node); m.has(node) {
+	m.put(node)
+	m.Claim(node)
+}
+
+// Claim says that the mark which a Node has already is someone else's.
+func (m Mark) Claim(node *corev1.Node) {
+	if m.has(node) {
 		metav1.SetMetaDataAnnotation(&node.ObjectMeta, othersPrefix+m.Name, "")
 	}
 }
