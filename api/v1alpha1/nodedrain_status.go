@@ -144,6 +144,36 @@ type Blocker struct {
 	// surgeable is whether the drain option singleReplicas: Surge would clear it.
 	// +optional
 	Surgeable bool `json:"surgeable,omitempty"`
+
+	// budget is the PodDisruptionBudget that keeps the pod. Of several, it is the first. It is unset where
+	// the budget is a known operator's.
+	// +optional
+	Budget BlockingBudget `json:"budget,omitempty,omitzero"`
+}
+
+// BlockingBudget is a PodDisruptionBudget that keeps a pod.
+type BlockingBudget struct {
+	// name is the budget's, in the pod's namespace.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name,omitempty"`
+
+	// pods is how many pods the budget expects.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	Pods int32 `json:"pods,omitempty"`
+
+	// minAvailable is the budget's, if that is a number and no percentage.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	MinAvailable int32 `json:"minAvailable,omitempty"`
+
+	// workload is the pod's Deployment or StatefulSet, as in deployment/web.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=265
+	Workload string `json:"workload,omitempty"`
 }
 
 // BlockerCause is a kind of Blocker.

@@ -2,8 +2,10 @@ package drain
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -131,6 +133,20 @@ func (b *Budget) explain(pod *corev1.Pod, c *clock) Blocker {
 		"it clears when more of the budget's pods are Ready; if they stay Pending, add capacity")
 }
 
+// named adds to a Blocker what a command needs to change the budget, or to give it another pod.
+func (b *Budget) named(pod *corev1.Pod, blocker Blocker) *Blocker {
+	blocker.Budget = v1alpha1.BlockingBudget{Name: b.pdb.Name, Pods: b.pdb.Status.ExpectedPods}
+	if limit := b.pdb.Spec.MinAvailable; limit != nil {
+		blocker.Budget.MinAvailable = limit.IntVal
+	}
+	if controlledBy(pod, appsv1.GroupName, "StatefulSet") {
+		blocker.Budget.Workload = "statefulset/" + metav1.GetControllerOfNoCopy(pod).Name
+	} else if hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; isReplica(pod) && hash != "" {
+		blocker.Budget.Workload = "deployment/" + strings.TrimSuffix(metav1.GetControllerOfNoCopy(pod).Name, "-"+hash)
+	}
+	return &blocker
+}
+
 // unreadySeverity gives a pod that has only just become unready a moment, unless none of its kind is healthy.
 func (b *Budget) unreadySeverity(pod *corev1.Pod, c *clock) Severity {
 	if b.pdb.Status.CurrentHealthy == 0 {
@@ -158,12 +174,12 @@ func refusal(pod *corev1.Pod, budgets []*Budget, c *clock) *Blocker {
 		for i, b := range budgets {
 			names[i] = b.name
 		}
-		return new(podBlocker(pod, v1alpha1.BlockerMultipleBudgets, Persistent,
+		return budgets[0].named(pod, podBlocker(pod, v1alpha1.BlockerMultipleBudgets, Persistent,
 			fmt.Sprintf("PodDisruptionBudgets %s select the same pod, and Kubernetes evicts no pod that has more than one", text.List(names, 5)),
 			"remove all but one, or narrow their selectors"))
 	case len(budgets) == 0 || budgets[0].waives(pod) || budgets[0].hasRoom(c):
 		return nil
 	default:
-		return new(budgets[0].explain(pod, c))
+		return budgets[0].named(pod, budgets[0].explain(pod, c))
 	}
 }

@@ -63,7 +63,7 @@ func (o operator) expect(b *Blocker) bool {
 	if o == "" || b.Cause == v1alpha1.BlockerBudgetExhausted {
 		return false
 	}
-	b.Cause, b.Remedy, b.Surgeable = v1alpha1.BlockerWaitingForOperator, "", false
+	b.Cause, b.Remedy, b.Surgeable, b.Budget = v1alpha1.BlockerWaitingForOperator, "", false, v1alpha1.BlockingBudget{}
 	b.Message = text.Clip(fmt.Sprintf("%s is expected to move it: %s", o, b.Message), 1024)
 	return true
 }
@@ -90,6 +90,7 @@ func (p *planner) allowTime(step Step, b *Blocker) *Blocker {
 		step.operator.expect(b)
 	} else if step.operator != "" && b.Cause != v1alpha1.BlockerBudgetExhausted {
 		b.Remedy = text.Clip(fmt.Sprintf("find out why %s has not moved the pod; its log may say", step.operator), 512)
+		b.Budget = v1alpha1.BlockingBudget{} // The operator would undo a change of it.
 	}
 	return b
 }

@@ -1,5 +1,5 @@
 // Package plugin is kubectl drydock: the commands, their flags and their exit codes. Each command only
-// reads and writes objects in the management cluster, as a manifest could; uninstall alone goes further.
+// reads and writes objects in the management cluster, as a manifest could; only uninstall and workload go further.
 package plugin
 
 import (
@@ -87,7 +87,7 @@ Point it at the management cluster.`,
 		newPlan(s), newDrain(s), newReplace(s), newDone(s), newComplete(s), newCancel(s), newForce(s),
 		newHold(s), newRelease(s), newOverride(s),
 		newUninstall(s),
-		newCheck(s), newDoctor(s),
+		newCheck(s), newDoctor(s), newWorkload(s),
 	)
 	complete(root, "namespace", s.completeNamespaces)
 	complete(root, "cluster", s.completeNames(snapshot.KindCluster))

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/creack/pty"
@@ -80,8 +81,8 @@ func (u pluginUser) command(program string, args ...string) *exec.Cmd {
 	GinkgoHelper()
 	GinkgoWriter.Println("$", filepath.Base(program), args)
 	cmd := exec.Command(program, args...) // It is killed at cleanup.
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+u.kubeconfig, "TERM=xterm",
-		"PATH="+filepath.Dir(must(pluginBinary()))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	path := []string{filepath.Dir(must(pluginBinary())), filepath.Dir(must(tools.Path(context.Background(), "kubectl"))), os.Getenv("PATH")}
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+u.kubeconfig, "TERM=xterm", "PATH="+strings.Join(path, string(os.PathListSeparator)))
 	return cmd
 }
 

@@ -154,6 +154,28 @@ var _ = Describe("A night's work with kubectl drydock", Ordered, ContinueOnFailu
 		Expect(cluster.PodsOn(ctx, c)).To(BeEmpty())
 	})
 
+	It("has someone who may read the cluster's kubeconfig paste the advice for the workload cluster", func(ctx context.Context) {
+		Expect(cluster.Deploy(ctx,
+			lab.App{Name: "wiki", On: []string{c}, MinAvailable: "1"},
+			lab.App{Name: "queue", Kind: lab.StatefulSet, On: []string{c}, MaxUnavailable: "0"},
+			lab.App{Name: "shell", Kind: lab.BarePods, On: []string{c}},
+		)).To(Succeed())
+		drain := operator.start("drain", c, "--name", "at-the-source")
+		Eventually(ctx, drain).Should(gbytes.Say("started"))
+		commands := []string{"-- scale deployment/wiki", "-- patch poddisruptionbudgets.policy queue", "-- annotate --overwrite pod shell"}
+		say(ctx, "why", "at-the-source").Should(pluginSays(commands...))
+		advice := operator.run(ctx, 0, "why", "at-the-source")
+
+		Expect(operator.run(ctx, 1, "workload", cluster.Name, "--", "get", "nodes")).To(pluginSays("forbidden", "your own kubeconfig"))
+		admin := pluginUser{kubeconfig: scenario.Kubeconfig}
+		Expect(admin.run(ctx, 1, "workload", cluster.Name, "--", "get", "node", "absent")).To(pluginSays("NotFound", "kubectl in cluster "+cluster.Name))
+		for _, command := range commands {
+			admin.paste(ctx, advice, command)
+		}
+		pluginExit(ctx, drain, 0)
+		Expect(cluster.PodsOn(ctx, c)).To(BeEmpty())
+	})
+
 	It("replaces a node, and returns when that is done", func(ctx context.Context) {
 		old := must(cluster.MachineOf(ctx, c))
 		operator.run(ctx, 0, "replace", c, "--reason", "bad memory")

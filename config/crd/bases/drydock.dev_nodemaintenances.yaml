@@ -555,6 +555,36 @@ spec:
                       items:
                         description: Blocker is one thing that keeps a node from emptying.
                         properties:
+                          budget:
+                            description: |-
+                              budget is the PodDisruptionBudget that keeps the pod. Of several, it is the first. It is unset where
+                              the budget is a known operator's.
+                            properties:
+                              minAvailable:
+                                description: minAvailable is the budget's, if that
+                                  is a number and no percentage.
+                                format: int32
+                                minimum: 1
+                                type: integer
+                              name:
+                                description: name is the budget's, in the pod's namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              pods:
+                                description: pods is how many pods the budget expects.
+                                format: int32
+                                minimum: 1
+                                type: integer
+                              workload:
+                                description: workload is the pod's Deployment or StatefulSet,
+                                  as in deployment/web.
+                                maxLength: 265
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
                           cause:
                             description: cause is the kind of blocker. Later releases
                               may add causes.

@@ -37,7 +37,15 @@ func (c Commands) Kubectl(args ...string) string {
 	if c.Namespace != "" {
 		words = append(words, "-n", c.Namespace)
 	}
-	words = append(words, c.Connection...)
+	return quote(append(words, c.Connection...))
+}
+
+// Workload returns a command of kubectl for a workload cluster. Its namespace is among args.
+func (c Commands) Workload(cluster string, args ...string) string {
+	return c.Drydock("workload", cluster) + " -- " + quote(slices.Clone(args))
+}
+
+func quote(words []string) string {
 	for i, word := range words {
 		if !bare.MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

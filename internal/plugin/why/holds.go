@@ -113,10 +113,7 @@ func (e *explainer) hold(h v1alpha1.Hold) Step {
 
 // foreignFixes are the ways out of another tool's maintenance.
 func (e *explainer) foreignFixes(h v1alpha1.Hold) []Fix {
-	safe := Fix{Description: "when the work is finished, end it in the workload cluster"}
-	if h.Name == "" {
-		safe.Description = "make that API readable in the workload cluster"
-	}
+	safe := e.endForeign(h)
 	if h.Machine != "" {
 		return []Fix{safe}
 	}
@@ -133,7 +130,10 @@ func (e *explainer) waitUntil(what string, until *metav1.Time) Fix {
 	if until.After(e.now) {
 		return Fix{Description: fmt.Sprintf("wait: %s at %s", what, text.Time(until.Time))}
 	}
-	return Fix{Description: fmt.Sprintf("drydock has not reported since that was due at %s; if that lasts, check that it is running", text.Time(until.Time))}
+	return Fix{
+		Description: fmt.Sprintf("drydock has not reported since that was due at %s; if that lasts, check that it is running", text.Time(until.Time)),
+		Command:     e.commands.Drydock("doctor", e.c.Name),
+	}
 }
 
 // unreadableOverride tells someone who has tried to lift the holds why they stand.

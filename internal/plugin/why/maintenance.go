@@ -82,7 +82,7 @@ func (e *explainer) foreseen(m *v1alpha1.NodeMaintenance) []Step {
 	}
 	blocked := slices.DeleteFunc(slices.Clone(m.Status.Nodes), func(n v1alpha1.MaintenanceNode) bool { return len(n.Blockers) == 0 })
 	return append(steps, limit(blocked, "nodes that would be blocked", func(n v1alpha1.MaintenanceNode) Step {
-		future := &v1alpha1.NodeDrain{Spec: v1alpha1.NodeDrainSpec{Requests: []v1alpha1.DrainRequest{{Kind: v1alpha1.RequestNodeMaintenance, Name: m.Name}}}}
+		future := &v1alpha1.NodeDrain{Spec: v1alpha1.NodeDrainSpec{NodeName: n.Name, Requests: []v1alpha1.DrainRequest{{Kind: v1alpha1.RequestNodeMaintenance, Name: m.Name}}}}
 		return Step{Kind: "Node", Name: n.Name, Message: "would be blocked", Causes: limit(n.Blockers, "blockers", func(b v1alpha1.Blocker) Step { return e.blocker(future, b) })}
 	})...)
 }

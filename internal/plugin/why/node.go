@@ -103,9 +103,8 @@ func (e *explainer) behindWait(d *v1alpha1.NodeDrain, wait *v1alpha1.Wait) (caus
 	case v1alpha1.MaxDomainsReason:
 		return causes, []Fix{{Description: "wait: its turn comes when the work in the other domains is finished"}}
 	case v1alpha1.DoNotDisruptReason:
-		return append(causes, limit(d.Status.DoNotDisrupt.Pods, "pods", func(pod string) Step {
-			return Step{Kind: "Pod", Name: pod, Reason: wait.Reason, Message: "has the annotation " + v1alpha1.DoNotDisruptAnnotation}
-		})...), append([]Fix{{Description: "wait: the node goes when the pods end or drop the annotation, and after maxDelay at the latest"}}, e.setOption(d, noDelay)...)
+		return append(causes, limit(d.Status.DoNotDisrupt.Pods, "pods", e.sayingNotNow)...),
+			append([]Fix{{Description: "wait: the node goes when the pods end or drop the annotation, and after maxDelay at the latest"}}, e.setOption(d, noDelay)...)
 	}
 	return causes, nil
 }
@@ -187,9 +186,7 @@ func (e *explainer) blocker(d *v1alpha1.NodeDrain, b v1alpha1.Blocker) Step {
 	if b.WaitUntil != nil {
 		step.Fixes = append(step.Fixes, Fix{Description: "wait: an operator has until " + text.Time(b.WaitUntil.Time) + " to move the pod"})
 	}
-	if b.Remedy != "" {
-		step.Fixes = append(step.Fixes, Fix{Description: b.Remedy})
-	}
+	step.Fixes = append(step.Fixes, e.remedies(d.Spec.NodeName, b)...)
 	if o, ok := optionFor(b); ok {
 		step.Fixes = append(step.Fixes, e.setOption(d, o)...)
 	}

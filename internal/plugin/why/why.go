@@ -29,7 +29,7 @@ type Step struct {
 // Fix is a way to clear a Step.
 type Fix struct {
 	Description string `json:"description"`
-	// Command is empty where no one command does it.
+	// Command is empty for a wait, and for a reboot, which is not done through Kubernetes.
 	Command string `json:"command,omitempty"`
 	// Cost is what it gives up. It is empty for a safe way.
 	Cost string `json:"cost,omitempty"`

@@ -108,6 +108,8 @@ func explain(g Gomega, target string, edits ...edit) (said string, ways []string
 			way := fix.Description
 			if fix.Command != "" {
 				way = strings.TrimPrefix(fix.Command, "kubectl drydock ")
+			} else if !strings.Contains(way, "ignoredSources") { // These clusters have no policy to patch.
+				g.Expect(way).To(MatchRegexp(`^(wait|reboot it): `), "any other advice has a command")
 			}
 			if fix.Cost != "" {
 				way, said = "!"+way, said+fix.Cost+"\n"
@@ -127,6 +129,8 @@ func TestExplain(t *testing.T) {
 		overrideMachine = "!override machine/m --for 2h"
 		medik8s         = "nodemaintenances.nodemaintenance.medik8s.io"
 		ignore          = "!to list " + medik8s + " in every policy's ignoredSources"
+		budgets         = "workload prod -- get poddisruptionbudgets.policy -n shop"
+		endForeign      = "workload prod -- delete " + medik8s + " disks"
 		soakEnds        = "wait: the soak ends at 2027-03-01T13:00:00Z"
 		freezeEnds      = "wait: it ends at 2027-03-01T13:00:00Z"
 	)
@@ -167,7 +171,7 @@ func TestExplain(t *testing.T) {
 			}},
 		},
 		"a blocked drain": {
-			target: "maintenance/disks", ways: []string{"relax it", "!force shop/db-0 --node a --cluster prod", cancel},
+			target: "maintenance/disks", ways: []string{budgets, "!force shop/db-0 --node a --cluster prod", cancel},
 			edits: []edit{func(c *snapshot.Cluster) {
 				c.Drains[0].Status = v1alpha1.NodeDrainStatus{Phase: v1alpha1.NodeDraining, Blockers: []v1alpha1.Blocker{
 					{Pod: "shop/db-0", Cause: v1alpha1.BlockerBudgetNeverAllows, Remedy: "relax it"},
@@ -175,7 +179,7 @@ func TestExplain(t *testing.T) {
 			}, blocked},
 		},
 		"the same, while an operator may still move the pod": {
-			target: "node/a", ways: []string{"relax it"}, edits: []edit{blockedBy(v1alpha1.Blocker{Pod: "shop/db-0", Cause: v1alpha1.BlockerBudgetNeverAllows, Remedy: "relax it"})},
+			target: "node/a", ways: []string{budgets}, edits: []edit{blockedBy(v1alpha1.Blocker{Pod: "shop/db-0", Cause: v1alpha1.BlockerBudgetNeverAllows, Remedy: "relax it"})},
 		},
 		"an operator's pod, in a drain that another pod blocks": {
 			target: "node/a", ways: []string{"wait: an operator has until 2027-03-01T12:00:00Z to move the pod"},
@@ -208,7 +212,7 @@ func TestExplain(t *testing.T) {
 		"a pod that says not now": {
 			target: "node/b", says: []string{"Pod ml/train: has the annotation"},
 			edits: []edit{waiting(v1alpha1.DoNotDisruptReason), func(c *snapshot.Cluster) { c.Drains[1].Status.DoNotDisrupt.Pods = []string{"ml/train"} }},
-			ways:  []string{"wait: the node goes when the pods end or drop the annotation, and after maxDelay at the latest", "!" + set(`"maxDelay":"0s"`)},
+			ways:  []string{"!workload prod -- annotate pod train " + v1alpha1.DoNotDisruptAnnotation + "- -n ml", "wait: the node goes when the pods end or drop the annotation, and after maxDelay at the latest", "!" + set(`"maxDelay":"0s"`)},
 		},
 		"another zone goes first": {
 			target: "node/b", edits: []edit{waiting(v1alpha1.MaxDomainsReason, "a")}, ways: []string{done, "wait: its turn comes when the work in the other domains is finished"},
@@ -249,11 +253,11 @@ func TestExplain(t *testing.T) {
 		},
 		"a Machine that another tool's maintenance of the same name keeps": {
 			target: "machine/m", edits: []edit{machineHeld, func(c *snapshot.Cluster) { c.Drains = nil }, reporting(keeping(foreign, ""))},
-			ways: []string{"when the work is finished, end it in the workload cluster", overrideMachine}, says: []string{"theirs is active"},
+			ways: []string{endForeign, overrideMachine}, says: []string{"theirs is active"},
 		},
 		"a worker that the cluster's holds keep": {
 			target: "machine/m", edits: []edit{machineHeld, noMaintenance, reporting(foreign, freeze)},
-			ways: []string{"when the work is finished, end it in the workload cluster", ignore, freezeEnds, overrideMachine},
+			ways: []string{endForeign, ignore, freezeEnds, overrideMachine},
 		},
 		"a control-plane Machine in a freeze": {
 			target: "machine/m", ways: []string{freezeEnds, overrideMachine}, omits: []string{"theirs"},
@@ -271,9 +275,9 @@ func TestExplain(t *testing.T) {
 			ways: []string{freezeEnds, "wait: all windows and freezes let rollouts go on at 2027-03-01T22:00:00Z", overrideCluster},
 		},
 		"a source that cannot be read, a policy and a person": {
-			target: "prod", ways: []string{"make that API readable in the workload cluster", ignore, "correct that field", "release prod", overrideCluster},
+			target: "prod", ways: []string{"workload prod -- get " + medik8s + " -A", ignore, "kubectl edit maintenancepolicies.drydock.dev all", "release prod", overrideCluster},
 			edits: []edit{noMaintenance, reporting(
-				v1alpha1.Hold{Reason: v1alpha1.MaintenanceReason, Source: medik8s}, v1alpha1.Hold{Reason: v1alpha1.InvalidPolicyReason}, manual)},
+				v1alpha1.Hold{Reason: v1alpha1.MaintenanceReason, Source: medik8s}, v1alpha1.Hold{Reason: v1alpha1.InvalidPolicyReason, Name: "all"}, manual)},
 		},
 		"a reason of a later release": {
 			target: "prod", edits: []edit{noMaintenance, reporting(v1alpha1.Hold{Reason: "Later", Message: "its own words"})},
@@ -307,7 +311,7 @@ func TestExplain(t *testing.T) {
 		},
 		"a hold that should have ended": {
 			target: "prod", edits: []edit{noMaintenance, reporting(v1alpha1.Hold{Reason: v1alpha1.FreezeReason, Until: &metav1.Time{Time: now.Add(-time.Hour)}})},
-			ways: []string{"drydock has not reported since that was due at 2027-03-01T11:00:00Z; if that lasts, check that it is running", overrideCluster},
+			ways: []string{"doctor prod", overrideCluster},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -326,7 +330,7 @@ func TestExplain(t *testing.T) {
 
 func TestManyHoldsOfOneReasonHideNoOther(t *testing.T) {
 	g := NewWithT(t)
-	holds := slices.Repeat([]v1alpha1.Hold{{Reason: v1alpha1.InvalidPolicyReason}}, maxSiblings+2)
+	holds := slices.Repeat([]v1alpha1.Hold{{Reason: v1alpha1.InvalidPolicyReason, Name: "all"}}, maxSiblings+2)
 	said, ways := explain(g, "prod", noMaintenance, reporting(append(holds, v1alpha1.Hold{Reason: v1alpha1.ManualReason})...))
 	g.Expect(said).To(ContainSubstring(fmt.Sprint("2 more of the holds for ", v1alpha1.InvalidPolicyReason)))
 	g.Expect(ways).To(ContainElement("release prod"))
