@@ -213,6 +213,13 @@ func TestUnfinished(t *testing.T) {
 		{"a pod's annotation", func(s *script) { s.annotate("Pod/a", "drydock.dev/anything", "") }, "pod a still has"},
 		{"a true condition", func(s *script) { s.condition("Machine/a", "drydock.dev/UnderMaintenance", "True") }, "UnderMaintenance=True"},
 		{"a missing hook", func(s *script) { s.unannotate("Machine/a", preDrain) }, "Machine a lacks"},
+		{"an upgrade", func(s *script) { s.set("Cluster/prod", `{"spec": {"topology": {"version": "v2"}}}`) }, "has not begun"},
+		{"an outdated Machine", func(s *script) { s.remove("Machine/b").remove("Machine/c").roll() }, "Machine a has not gone"},
+		{"a node's condition", func(s *script) {
+			s.set("Node/a", `{"status": {"conditions": [{"type": "Drained", "status": "True", "reason": "DrydockDrained"}]}}`)
+		}, "the condition Drained"},
+		{"a Machine's shield", func(s *script) { s.annotate("Machine/a", skipRemediation, "drydock") }, "still shielded"},
+		{"no longer managed, with a report", func(s *script) { unmanage(s).set("ClusterMaintenance/prod", `{}`) }, "ClusterMaintenance prod is still there"},
 		{"no longer managed", func(s *script) { unmanage(s) }, ""},
 		{"no longer managed, with a hook", func(s *script) { unmanage(s).annotate("Machine/a", preDrain, "drydock") }, "Machine a still has"},
 		{"no longer managed, with a condition", func(s *script) {
