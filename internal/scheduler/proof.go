@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/scheduler/hold"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/text"
 	"github.com/capi-drydock/drydock/internal/workload/checks"
@@ -49,7 +50,7 @@ func checksOf(policies policy.Set, report checks.Report, beforeUpgrade, asked bo
 }
 
 func (c *check) String() string {
-	return fmt.Sprintf("check %s of %s", c.Name, policy.Describe(c.Policy))
+	return hold.CheckName(c.Policy, c.Name)
 }
 
 // gates reports whether the check holds a node. One whose labels are not known may be meant.
@@ -95,10 +96,7 @@ func prove(all []*check, ended time.Time, soak time.Duration, c *clock) proof {
 		case r.Result == v1alpha1.CheckPassed:
 			passingSince = latest(passingSince, r.Since)
 		default:
-			cause.Reason, cause.Message = v1alpha1.CheckFailedReason, text.Clip(one.String()+" fails: "+r.Message, 900)
-			if r.Result != v1alpha1.CheckFailed {
-				cause.Reason, cause.Message = v1alpha1.CheckUnknownReason, text.Clip(one.String()+" cannot be evaluated: "+r.Message, 900)
-			}
+			cause = hold.ForCheck(one.Policy, one.Name, r.Result, r.Message)
 			if p.stage, bad = max(p.stage, failing), append(bad, cause); c.passed(latest(ended, r.Since).Add(failureGrace)) {
 				p.stage = failed
 			}

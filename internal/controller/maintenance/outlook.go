@@ -1,8 +1,6 @@
 package maintenance
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -11,6 +9,7 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain/dryrun"
+	"github.com/capi-drydock/drydock/internal/scheduler/hold"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/scheduler/replacement"
 	"github.com/capi-drydock/drydock/internal/text"
@@ -98,15 +97,9 @@ func checkHolds(v view) (holds []v1alpha1.Hold) {
 	for _, p := range v.policies {
 		for _, check := range p.Rules.Checks {
 			i := slices.IndexFunc(v.checks, func(c v1alpha1.CheckStatus) bool { return c.Policy == p.Name && c.Name == check.Name })
-			if i < 0 || v.checks[i].Result == v1alpha1.CheckPassed || !gates(check, v.plan.Labels) {
-				continue
+			if i >= 0 && v.checks[i].Result != v1alpha1.CheckPassed && gates(check, v.plan.Labels) {
+				holds = append(holds, hold.ForCheck(p.Name, check.Name, v.checks[i].Result, v.checks[i].Message))
 			}
-			reason, verb := v1alpha1.CheckFailedReason, "fails"
-			if v.checks[i].Result != v1alpha1.CheckFailed {
-				reason, verb = v1alpha1.CheckUnknownReason, "has no result"
-			}
-			holds = append(holds, v1alpha1.Hold{Reason: reason, Name: p.Name, Check: check.Name, Message: text.Clip(
-				fmt.Sprintf("check %s of %s %s: %s", check.Name, policy.Describe(p.Name), verb, cmp.Or(v.checks[i].Message, "no cause is given")), maxMessage)})
 		}
 	}
 	return holds
