@@ -7,6 +7,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/state"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
@@ -21,6 +22,8 @@ type holds struct {
 	place   *place
 	steps   *steps
 	wayBack wayBack
+	// retreat is the part of cluster that holds the way back too.
+	retreat hold.Hold
 }
 
 // narrow adds to a deleting Machine's facts what holds it in particular.
@@ -32,14 +35,39 @@ func (h *holds) narrow(d *deletion) {
 	switch first := h.wayBack.precedes(d.Machine); {
 	case h.wayBack.takes(d.Machine):
 		d.facts.Rollout = d.facts.Rollout || mark == v1alpha1.OwnerValue
+		d.facts.Hold = h.retreat
 	case !h.gated:
 	case first != nil:
 		// Where the template has been put back, the Machine that the rollout had deleted is up to date again.
 		d.facts.Rollout = d.facts.Rollout || !d.Outdated && !marked && !d.Owner.Deleting
 		d.facts.Hold = h.cluster.With(first...)
-	default:
+	case h.place.waitsForWave:
 		d.facts.Hold = h.cluster.With(h.place.causes...).With(h.steps.proveFor(d.node).causes...)
+	default:
+		// The cluster asks for a slot under maxClusters only once the checks pass.
+		d.facts.Hold = h.cluster.With(h.steps.proveFor(d.node).causes...).With(h.place.causes...)
 	}
+}
+
+// retreatHold returns the cluster's hold without the maintenances that only wait. They wait for the failing check, and
+// that waits for the way back.
+func (h *holds) retreatHold(active []v1alpha1.ActiveMaintenance, nodes nodeSet, s *scope, c *clock) hold.Hold {
+	if len(h.wayBack.sets) == 0 || !h.cluster.ForMaintenance {
+		return h.cluster
+	}
+	waits, works := sets.New[string](), sets.New[string]()
+	for _, n := range nodes {
+		for _, r := range n.requests {
+			if r.waits() {
+				waits.Insert(r.spec().Name)
+			} else {
+				works.Insert(r.spec().Name)
+			}
+		}
+	}
+	return clusterHold(s, slices.DeleteFunc(slices.Clone(active), func(a v1alpha1.ActiveMaintenance) bool {
+		return a.Source == v1alpha1.OwnSource && waits.Has(a.Name) && !works.Has(a.Name)
+	}), c)
 }
 
 // proven reports whether a request that may go has been let go by the checks, and not in spite of them.

@@ -106,9 +106,10 @@ func Decide(in Input) Output {
 	scope.steps = stepsOf(in, inv, nodes, checks, rollout.pending || len(maintenances) > 0, scope, clock)
 	holds := &holds{
 		cluster: clusterHold(scope, active, clock), gated: scope.enforced && !clock.overridden(in.Cluster),
-		place: placeOf(in, inv, rollout, scope, clock), steps: scope.steps, wayBack: wayBackOf(in.Progress, results, inv, scope),
+		place: placeOf(in, inv, rollout, scope, clock), steps: scope.steps, wayBack: wayBackOf(in.Progress, failingSince(results, checks, in.Progress.Step, scope), inv, scope),
 	}
 	holds.place.takeSlot(in, holds.cluster.Held() || holds.forUpgrade().stage > stepRunning, nodes.anyLeaving(), scope, clock)
+	holds.retreat = holds.retreatHold(active, nodes, scope, clock)
 	holds.spare(nodes)
 
 	// Which Machines may go, and whose turn it is.
@@ -127,7 +128,7 @@ func Decide(in Input) Output {
 		Nodes:    desiredNodes(nodes, scope),
 		Machines: desiredMachines(inv, nodes, deletions, reporting, scope, clock),
 	}
-	if scope.isObserved() && !holds.cluster.Held() {
+	if scope.isObserved() && !holds.retreat.Held() {
 		out.ScaleDowns = holds.wayBack.scaleDowns(inv, deletions)
 	}
 

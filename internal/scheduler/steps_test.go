@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/scheduler/wave"
 	"github.com/capi-drydock/drydock/internal/workload/checks"
 )
 
@@ -190,4 +191,15 @@ func TestADrainableCheckHoldsOnlyTheStartOfAnUpgrade(t *testing.T) {
 	w.maintain("rack", nodes("b0"))
 	w.settle()
 	g.Expect(w.granted()).To(ConsistOf("b0"))
+}
+
+func TestAMachineNamesTheCheckThatKeepsItsClusterFromAskingForASlot(t *testing.T) {
+	w := checkedWorld(map[string]int{"a": 2}, "")
+	w.rules().Rollout.MaxClusters = amount("1")
+	w.Fleet.Directory = wave.NewDirectory(wave.Objects{Clusters: []clusterv1.Cluster{*w.Cluster}, Policies: w.Policies})
+	w.outdate("a0")
+	w.delete("a0")
+	w.settle()
+	w.evaluate(v1alpha1.CheckFailed)
+	NewWithT(t).Expect(w.reason("a0", v1alpha1.CAPIRolloutHeldCondition)).To(Equal(v1alpha1.CheckFailedReason))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -11,6 +12,7 @@ import (
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/state"
 )
 
@@ -26,30 +28,80 @@ type ScaleDown struct {
 
 // wayBack is a cluster's retreat from a step that has failed. No check and no wave holds it.
 type wayBack struct {
-	// sets were superseded while their step was failing, and still have Machines.
+	// sets were superseded while a check that they have not passed was failing, and still have Machines.
 	sets []*inventory.Group
 	// controlPlane is whether the same is true of the control plane's newest member.
 	controlPlane bool
 }
 
-// wayBackOf takes results, and not a proof, because the last ones stand in for those that a restart has lost.
-func wayBackOf(progress state.Progress, results []v1alpha1.CheckStatus, inv *inventory.Inventory, s *scope) (w wayBack) {
+func wayBackOf(progress state.Progress, failingSince time.Time, inv *inventory.Inventory, s *scope) (w wayBack) {
 	if !s.rules.Stepwise() {
 		return w
 	}
-	step, enforced := progress.Step, s.rules.Names()
-	failing := step != nil && slices.ContainsFunc(results, func(r v1alpha1.CheckStatus) bool {
-		return r.Result != v1alpha1.CheckPassed && slices.Contains(enforced, r.Policy)
-	})
+	step, failing := progress.Step, !failingSince.IsZero()
 	for _, g := range inv.Groups {
-		if g.Superseded() && len(g.Machines) > 0 && (slices.Contains(progress.FailedSets, g.Name) || failing && slices.Contains(step.Sets, g.Name)) {
+		if !g.Superseded() || len(g.Machines) == 0 {
+			continue
+		}
+		if slices.Contains(progress.FailedSets, g.Name) || failing && isUnproven(g, step) && !hasSuccessor(g, failingSince) {
 			w.sets = append(w.sets, g)
 		}
 	}
-	if cp := inv.ControlPlane; failing && step.ControlPlane && cp != nil && len(cp.Machines) > 0 {
-		w.controlPlane = slices.MaxFunc(cp.Machines, byAge).Outdated
+	if cp := inv.ControlPlane; failing && cp != nil && len(cp.Machines) > 0 {
+		w.controlPlane = step != nil && step.ControlPlane && slices.MaxFunc(cp.Machines, byAge).Outdated || isPutBack(cp)
 	}
 	return w
+}
+
+// failingSince returns since when a check has not passed, or zero. The last results stand in for those that a restart
+// has lost, unless they are from before the last step ended.
+func failingSince(results []v1alpha1.CheckStatus, all []*check, last *state.Step, s *scope) (since time.Time) {
+	for _, r := range results {
+		if r.Result == v1alpha1.CheckPassed || !slices.Contains(s.rules.Names(), r.Policy) {
+			continue
+		}
+		isCurrent := slices.ContainsFunc(all, func(c *check) bool { return c.Policy == r.Policy && c.Name == r.Name && c.result != nil })
+		if isCurrent || last == nil || last.EndedAt != nil && !r.Since.Time.Before(last.EndedAt.Truncate(time.Second)) {
+			since = policy.Earlier(since, r.Since.Time)
+		}
+	}
+	return since
+}
+
+// isUnproven reports whether a MachineSet may be what fails a check: it took over in the last step or since, or it had
+// yet to take over from older Machines. A new node can fail a check before any step has begun.
+func isUnproven(set *inventory.Group, last *state.Step) bool {
+	if last != nil && (slices.Contains(last.Sets, set.Name) || !joinedBefore(slices.MinFunc(set.Machines, byAge), last.BeganAt.Time)) {
+		return true
+	}
+	var proven time.Time
+	if last != nil && !last.Unproven && last.After != nil {
+		proven = last.After.Truncate(time.Second)
+	}
+	return byAge(slices.MinFunc(set.Parent.Machines, byAge), slices.MinFunc(set.Machines, byAge)) < 0 &&
+		slices.ContainsFunc(set.Machines, func(m *inventory.Machine) bool { return !joinedBefore(m, proven) })
+}
+
+// hasSuccessor reports whether a later MachineSet had a node at some time. A failure that began then may be that one's.
+func hasSuccessor(set *inventory.Group, t time.Time) bool {
+	newest := slices.MaxFunc(set.Machines, byAge)
+	return slices.ContainsFunc(set.Parent.Machines, func(m *inventory.Machine) bool {
+		return byAge(m, newest) > 0 && joinedBefore(m, t.Add(time.Second)) // Both times are cut to the second.
+	})
+}
+
+// joinedBefore takes a Node that cannot be seen for as old as its Machine.
+func joinedBefore(m *inventory.Machine, t time.Time) bool {
+	if m.Node.Exists() {
+		return m.Node.Object.CreationTimestamp.Time.Before(t)
+	}
+	return m.Status.NodeRef.IsDefined() && m.CreationTimestamp.Time.Before(t)
+}
+
+// isPutBack reports whether a control plane has the template of its oldest member again, and later ones that have not.
+func isPutBack(cp *inventory.Group) bool {
+	oldest := slices.MinFunc(cp.Machines, byAge)
+	return !oldest.Outdated && slices.ContainsFunc(cp.Machines, func(m *inventory.Machine) bool { return m.Outdated && byAge(m, oldest) > 0 })
 }
 
 func byAge(a, b *inventory.Machine) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }
