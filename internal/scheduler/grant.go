@@ -191,7 +191,7 @@ func (r *request) admit(c *clock) {
 	r.grant(r.wants, nil, c)
 	r.spec().Exemption = r.by.exemption(n)
 	for _, other := range n.requests {
-		if other.spec().Kind == r.spec().Kind && other.waits() {
+		if other.spec().Kind == r.spec().Kind && other.waits() && other.replacing() == nil {
 			other.grant(lifecycle.GrantedTo(r.spec().Kind, n.facts.Requests), nil, c)
 		}
 	}

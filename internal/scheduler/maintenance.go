@@ -197,7 +197,7 @@ func stopMaintenances(maintenances []*maintenance, inv *inventory.Inventory, nod
 			m.over = kube.Wait(v1alpha1.MissedReason, "schedule.until has passed")
 		}
 	}
-	prepareReplacements(maintenances, inv, nodes, s)
+	prepareReplacements(maintenances, inv, nodes, s, c)
 }
 
 func (m *maintenance) overridable(reason, why string) *v1alpha1.Wait {

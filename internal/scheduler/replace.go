@@ -66,7 +66,7 @@ func deletedToReplace(m *inventory.Machine) *state.Replacement {
 }
 
 // prepareReplacements brings the turns up to date, and counts the replacements that are under way.
-func prepareReplacements(maintenances []*maintenance, inv *inventory.Inventory, nodes nodeSet, s *scope) {
+func prepareReplacements(maintenances []*maintenance, inv *inventory.Inventory, nodes nodeSet, s *scope, c *clock) {
 	var turns *limits
 	for _, m := range maintenances {
 		if !m.replaces() {
@@ -86,6 +86,7 @@ func prepareReplacements(maintenances []*maintenance, inv *inventory.Inventory, 
 				continue
 			}
 			m.reviewTurn(r, s)
+			m.reviewCordon(r, s, c)
 			if r.spec().Action == v1alpha1.ActionDrain || r.hasTurn() {
 				m.underWay.Take(name, time.Time{})
 			}
@@ -128,6 +129,18 @@ func (m *maintenance) reviewTurn(r *request, s *scope) {
 	}
 }
 
+// reviewCordon gives back a node that is still cordoned from the stage Cordon, and now waits for its Machine's rollout
+// or deletion. A maintenance holds those for as long as it has a node.
+func (m *maintenance) reviewCordon(r *request, s *scope, c *clock) {
+	if r.spec().Action != v1alpha1.ActionCordon || r.hasTurn() || !s.isObserved() {
+		return
+	}
+	if machine := r.node.Machine; machine != nil && (machine.Deleting() || m.rollingOf(machine) != "") {
+		r.grant(v1alpha1.ActionWait, nil, c)
+		r.node.advance(c)
+	}
+}
+
 func (m *maintenance) needsTurn(r *request) bool {
 	return m.replaces() && m.Spec.ReplacesFirst() && !r.hasTurn()
 }
@@ -163,14 +176,18 @@ func (m *maintenance) replaceObstacle(n *node) *v1alpha1.Wait {
 	if wait := m.unfit(n); wait != nil {
 		return wait
 	}
-	g := replacement.GroupOf(n.Machine, m.inv)
-	if _, known := m.rolling[g]; !known {
-		m.rolling[g] = replacement.Rolling(g, m.inv)
-	}
-	if why := m.rolling[g]; why != "" {
+	if why := m.rollingOf(n.Machine); why != "" {
 		return kube.Wait(v1alpha1.UpgradeRunningReason, why)
 	}
 	return nil
+}
+
+func (m *maintenance) rollingOf(machine *inventory.Machine) string {
+	g := replacement.GroupOf(machine, m.inv)
+	if _, known := m.rolling[g]; !known {
+		m.rolling[g] = replacement.Rolling(g, m.inv)
+	}
+	return m.rolling[g]
 }
 
 // turnObstacle returns what keeps a node that has had its turn from its drain, or nil. The end of the schedule does

@@ -224,3 +224,46 @@ func TestAScheduleHoldsNothingOutsideItsTime(t *testing.T) {
 	g.Expect(w.out.Desired.Nodes["a0"].ScheduledBy).To(BeEmpty())
 	g.Expect(w.out.Status.History).To(ConsistOf(HaveField("EndedAt", BeNil())))
 }
+
+func TestAnotherMaintenancesDrainIsNoTurn(t *testing.T) {
+	for name, othersFirst := range map[string]bool{"granted before": true, "granted beside it": false} {
+		t.Run(name, func(t *testing.T) {
+			w := newReplacing(t, nodes("a0", "a1"))
+			if othersFirst {
+				w.maintain("other", nodes("a1"))
+			}
+			if w.run(); !othersFirst {
+				w.maintain("other", nodes("a1"))
+			}
+			w.run()
+			w.Expect(w.granted()).To(Equal(nodes("a1")))
+			w.Expect(w.Drains["a1"].Spec.Request(v1alpha1.RequestNodeMaintenance, "retire").Action).To(Equal(v1alpha1.ActionWait))
+		})
+	}
+}
+
+// The maintenance steps aside for the rollout only once it has no node.
+func TestAReplacementThatWaitsForARolloutKeepsNoCordon(t *testing.T) {
+	w := newReplacing(t, nodes("a0"), func(m *v1alpha1.NodeMaintenance) { m.Spec.Stage = v1alpha1.StageCordon })
+	w.run()
+	w.outdate("a0", "a1")
+	w.run()
+	w.Expect(w.granted()).To(Equal(nodes("a0")))
+	w.maintenance("retire").Spec.Stage = v1alpha1.StageDrain
+	w.Expect(w.run()).To(BeEmpty())
+	w.Expect(w.granted()).To(BeEmpty())
+	w.Expect(w.waitingFor("a0")).To(Equal(v1alpha1.UpgradeRunningReason))
+}
+
+func TestAReplacementDoesNotWaitForAMachineThatItsMaintenanceHolds(t *testing.T) {
+	w := newReplacing(t, nodes("a0"))
+	w.run()
+	fresh := w.provision(metav1.ConditionFalse)
+	w.outdate("a1")
+	w.delete("a1")
+	w.run()
+	w.Expect(w.granted()).To(BeEmpty())
+	w.setCondition(fresh, clusterv1.MachineAvailableCondition, metav1.ConditionTrue, "Test")
+	w.run()
+	w.Expect(w.granted()).To(Equal(nodes("a0")))
+}

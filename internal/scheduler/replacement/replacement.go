@@ -156,6 +156,13 @@ func Awaited(m *inventory.Machine, r *state.Replacement, inv *inventory.Inventor
 			lacking--
 		}
 	}
+	// A rollout's Machine keeps its place until it goes, and the maintenance holds it. It serves meanwhile.
+	for _, other := range inv.Machines {
+		if other.Deleting() && other.Outdated && !other.Detached && !state.HasReplacement(other.Machine) && GroupOf(other, inv) == g &&
+			other.Node.Ready() && !other.Node.Object.Spec.Unschedulable {
+			lacking--
+		}
+	}
 	if lacking <= 0 {
 		return ""
 	}
