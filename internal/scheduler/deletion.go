@@ -29,6 +29,8 @@ type deletion struct {
 
 	facts    lifecycle.Machine
 	decision lifecycle.Decision
+	// blocksUpgrade is whether a later group of an upgrade lacks a Machine until this one is gone. That lifts no hold.
+	blocksUpgrade bool
 	// request is set if the decision Requests and there is a node.
 	request *request
 }
@@ -56,6 +58,7 @@ func gateMachines(inv *inventory.Inventory, nodes nodeSet, h *holds, active []v1
 			d.facts.ControlPlane.HasTurn, d.facts.ControlPlane.Ahead = len(ahead) == 0, ahead
 		}
 		d.gate(c)
+		d.blocksUpgrade = s.isObserved() && d.keepsLaterGroupShort(byMachine, inv)
 		c.wakeAt(d.decision.TimeoutAt)
 		if d.decision.Requests && d.node != nil {
 			d.requestNode(s, c)
@@ -155,6 +158,29 @@ func (d *deletion) blocksRepair(deletions map[*inventory.Machine]*deletion, c *c
 	return failed
 }
 
+// keepsLaterGroupShort is said of one Machine of the MachineDeployment that is being upgraded at a time.
+func (d *deletion) keepsLaterGroupShort(deletions map[*inventory.Machine]*deletion, inv *inventory.Inventory) bool {
+	if !d.Outdated || d.Owner == nil || d.Owner.Parent == nil || !d.decision.Requests {
+		return false
+	}
+	isAhead := func(m *inventory.Machine) bool {
+		other := deletions[m]
+		return other != nil && other != d && !m.Detached && (other.blocksUpgrade || other.leaving())
+	}
+	awaitsRepair := func(m *inventory.Machine) bool {
+		_, awaits := m.AwaitsRemediation()
+		return awaits
+	}
+	return slices.ContainsFunc(inv.Groups, func(g *inventory.Group) bool {
+		return inv.Precedes(d.Owner.Parent, g) && (len(g.Machines) < int(g.Replicas) || slices.ContainsFunc(g.Machines, awaitsRepair))
+	}) && !slices.ContainsFunc(d.Owner.Parent.Machines, isAhead)
+}
+
+// passesMaxUnavailable reports whether the Machine keeps nodes from coming back that may be what fills that budget.
+func (d *deletion) passesMaxUnavailable() bool {
+	return d.decision.Blocks.Has(lifecycle.Repair) || d.blocksUpgrade
+}
+
 // rank puts control-plane Machines first, because their control plane can neither scale nor heal until they
 // are gone. Those go by age, which is the order that KubeadmControlPlane insists on. Next come the Machines
 // that maxUnavailable does not stop, so that they are counted before a request that it does.
@@ -162,7 +188,7 @@ func (d *deletion) rank(n *node) int {
 	switch {
 	case n.ControlPlane:
 		return rankControlPlane
-	case d.decision.Blocks.Has(lifecycle.Repair) || d.exemption(n) != "":
+	case d.passesMaxUnavailable() || d.exemption(n) != "":
 		return rankUnstoppable
 	default:
 		return rankOrdinary
@@ -197,8 +223,7 @@ func (d *deletion) limits(r *request, all *limits) []*budget.Limit {
 		applying = append(applying, all.controlPlaneInService)
 	}
 	for _, limit := range all.policies[r.node.Name] {
-		// A failed Machine fills maxUnavailable, and must not keep the one that blocks its repair waiting.
-		if exemption == "" && (limit.Kind != budget.Unavailable || !d.decision.Blocks.Has(lifecycle.Repair)) {
+		if exemption == "" && (limit.Kind != budget.Unavailable || !d.passesMaxUnavailable()) {
 			applying = append(applying, limit)
 		}
 	}

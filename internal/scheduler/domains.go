@@ -48,7 +48,7 @@ func domainsOf(stored []state.Domain, inv *inventory.Inventory, nodes nodeSet, r
 			}
 		}
 		for _, d := range stored {
-			rolling := slices.DeleteFunc(slices.Clone(d.Groups), func(name string) bool { return !isRolling(inv.Group(inventory.KindDeployment, name), nodes) })
+			rolling := slices.DeleteFunc(slices.Clone(d.Groups), func(name string) bool { return !isRolling(inv.Group(inventory.KindDeployment, name), inv, nodes) })
 			if d.Key == string(b.TopologyKey) && (!s.isObserved() || l.out.Has(d.Value) || wanted.Has(d.Value) || len(rolling) > 0 && !rolloutsHeld) {
 				l.unfinished[d.Value] = rolling
 			}
@@ -71,8 +71,8 @@ func (n *node) isOutForPlannedWork() bool {
 }
 
 // isRolling reports whether Cluster API is going to delete or bring a Machine of a group, which may be nil.
-func isRolling(g *inventory.Group, nodes nodeSet) bool {
-	return g != nil && (lacksMachines(g, nodes, time.Time{}) ||
+func isRolling(g *inventory.Group, inv *inventory.Inventory, nodes nodeSet) bool {
+	return g != nil && !inv.IsPreceded(g) && (lacksMachines(g, nodes, time.Time{}) ||
 		slices.ContainsFunc(g.Machines, func(m *inventory.Machine) bool { return m.Owner.Superseded() }))
 }
 

@@ -232,15 +232,22 @@ func podChoices(o v1alpha1.DrainOptions) v1alpha1.DrainOptions {
 		v1alpha1.DrainOptions{Jobs: o.Jobs, BarePods: o.BarePods, EmptyDirData: o.EmptyDirData, SingleReplicas: o.SingleReplicas})
 }
 
-// replacingRequest returns the first request of a maintenance that replaces the node, which may be nil, or nil.
-func replacingRequest(n *node) *request {
+// replacingRequest returns the request of a maintenance that replaces the node, which may be nil, or nil. Of several,
+// it is the first that has its drain, or else the first.
+func replacingRequest(n *node) (first *request) {
 	if n == nil {
 		return nil
 	}
-	if i := slices.IndexFunc(n.requests, func(r *request) bool { return r.replacing() != nil }); i >= 0 {
-		return n.requests[i]
+	for _, r := range n.requests {
+		switch {
+		case r.replacing() == nil:
+		case !r.waits():
+			return r
+		case first == nil:
+			first = r
+		}
 	}
-	return nil
+	return first
 }
 
 // wantedReplacement returns the annotation that a Machine should have, and whether to delete it. n may be nil.

@@ -267,3 +267,22 @@ func TestAReplacementDoesNotWaitForAMachineThatItsMaintenanceHolds(t *testing.T)
 	w.run()
 	w.Expect(w.granted()).To(Equal(nodes("a0")))
 }
+
+func TestAMachineGoesOnTheDrainOfEitherMaintenanceThatReplacesIt(t *testing.T) {
+	w := newReplacing(t, nodes("a0"), func(m *v1alpha1.NodeMaintenance) { m.Spec.Replacement = v1alpha1.ReplaceAfter })
+	w.rules().Soak = "1m"
+	w.run()
+	other := w.maintenance("retire").DeepCopy()
+	record, _ := state.ReadRecord(other)
+	other.Name = "another"
+	copied := state.NewRecord(other, record.Nodes, record.StartedAt)
+	copied.Identities = record.Identities
+	w.Expect(copied.Write(other)).To(Succeed())
+	w.Maintenances, w.Now = append(w.Maintenances, *other), w.Now.Add(time.Minute)
+	w.run()
+	w.drain("a0")
+	w.Expect(w.run()).To(Equal(nodes("a0")))
+	w.report("a0", 0)
+	w.run()
+	w.Expect(w.held()).To(BeFalse())
+}

@@ -93,7 +93,7 @@ func unfinished(step *state.Step, inv *inventory.Inventory, nodes nodeSet, s *sc
 	}
 	for _, g := range inv.Groups {
 		owes := g.Kind == inventory.KindDeployment && slices.Contains(step.Groups, g.Name) || g == inv.ControlPlane && step.ControlPlane && !g.Nodeless
-		if owes && lacksMachines(g, nodes, step.BeganAt.Time) {
+		if owes && !inv.IsPreceded(g) && lacksMachines(g, nodes, step.BeganAt.Time) {
 			return "a new Machine of " + g.String() + " to be Available"
 		}
 	}
@@ -195,7 +195,8 @@ func (st *steps) add(n *node, replaced *inventory.Machine, proven bool, inv *inv
 	if root := replaced.Owner.Root(); root.Kind == inventory.KindDeployment {
 		step.Groups = with(step.Groups, root.Name)
 		for _, g := range inv.Groups {
-			if g.Parent == root && !g.Superseded() {
+			// One that is as old as the Machine takes nothing over: its template is the same, or has been put back.
+			if g.Parent == root && !g.Superseded() && !slices.ContainsFunc(g.Machines, func(m *inventory.Machine) bool { return byAge(m, replaced) <= 0 }) {
 				step.Sets = with(step.Sets, g.Name)
 			}
 		}

@@ -90,6 +90,15 @@ func TestWhichMachineSetHasFailed(t *testing.T) {
 			w.remove("a0")
 			w.settle()
 		}, nil},
+		{"none whose template was put back in between", func(w *world) {
+			badSurge(w)
+			w.setImage("")
+			w.delete("a2")
+			w.settle()
+			w.drain("a2")
+			w.remove("a2")
+			w.setImage("third")
+		}, nil},
 		{"none that passed until its successor had a node", func(w *world) {
 			rollAll(w)
 			w.setImage("bad")

@@ -62,6 +62,21 @@ func (inv *Inventory) awaitsTurn(g *Group) bool {
 	return g.fromTopology && !g.Deferred && (version == "" || version != inv.Objects.Cluster.Spec.Topology.Version)
 }
 
+// Precedes reports whether one MachineDeployment is being upgraded, and another has to wait for that. The other makes
+// no Machine meanwhile, because its version is not the control plane's.
+func (inv *Inventory) Precedes(g, other *Group) bool {
+	if cp := inv.ControlPlane; cp == nil || g.Kind != KindDeployment || other.Kind != KindDeployment || g.Version != cp.Version || !older(other.Version, cp.Version) {
+		return false
+	}
+	return g.fromTopology && other.fromTopology && !other.Deferred &&
+		slices.ContainsFunc(g.Machines, func(m *Machine) bool { return !m.Detached && older(m.Spec.Version, g.Version) })
+}
+
+// IsPreceded reports whether any group Precedes this one.
+func (inv *Inventory) IsPreceded(g *Group) bool {
+	return slices.ContainsFunc(inv.Groups, func(other *Group) bool { return inv.Precedes(other, g) })
+}
+
 func notUpToDate(m *Machine) bool { return upToDateIsFalse(m, clusterv1.MachineNotUpToDateReason) }
 
 func upToDateIsFalse(m *Machine, reason string) bool {
