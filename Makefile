@@ -97,9 +97,14 @@ IMAGE ?= ghcr.io/capi-drydock/drydock
 release: ## Pack the image, the manifests, the chart and the plugin into dist/. Takes VERSION and IMAGE.
 	hack/release.sh "$(VERSION)" "$(IMAGE)"
 
-SEEDS ?= 1-20
+.PHONY: simulate
+simulate: SEEDS ?= 1-10000
+simulate: ## Run drydock's reconcilers on simulated fleets. SEEDS=7,21-40 picks some, and REPLAY=file plays a failure again.
+	go test -count=1 -timeout=60m -v ./test/simulation $(if $(REPLAY),-run=TestReplay -replay='$(abspath $(REPLAY))',-run=TestSeeds -seeds='$(SEEDS)')
+
 PARALLEL ?= 5
 
 .PHONY: chaos
+chaos: SEEDS ?= 1-20
 chaos: ## Run the seeded chaos run. SEEDS=7 replays one.
 	@exec "$$($(BUILD) ./test/chaos/cmd/chaos)" -seeds $(SEEDS) -parallel $(PARALLEL)

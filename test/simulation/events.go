@@ -94,13 +94,13 @@ func changeImage(w *world, c *cluster, e Event) {
 		if e.Pick%3 == 0 && !isBad(before) {
 			good = before
 		}
+		// A control plane has a way back only to an image that it still runs.
+		owed := *image == bad && c.showsFailure() && (image != &c.memberImage || slices.ContainsFunc(c.hosts, func(h *host) bool {
+			return h.isMember() && h.image == good && !h.deleted.now
+		}))
+		c.rescues = append(c.rescues, &rescue{image: bad, at: time.Now().Add(rescueAfter), owed: owed})
 		if *image == bad {
-			// A control plane has a way back only to an image that it still runs.
-			owed := c.showsFailure() && (image != &c.memberImage || slices.ContainsFunc(c.hosts, func(h *host) bool {
-				return h.isMember() && h.image == good && !h.deleted.now
-			}))
 			set(good)
-			c.rescues = append(c.rescues, &rescue{image: bad, at: time.Now().Add(rescueAfter), owed: owed})
 		}
 	})
 }

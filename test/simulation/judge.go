@@ -50,10 +50,12 @@ func (w *world) trouble(lasts time.Duration) time.Time {
 	return now.Add(lasts)
 }
 
+func (w *world) isTroubled() bool { return time.Now().Before(w.troubled.until.Add(2 * reaction)) }
+
 // horizon is the time up to which drydock must know what it learns through a cache. What it promises to read live,
 // and what it has written itself, is judged without any such tolerance.
 func (w *world) horizon() time.Time {
-	if time.Now().Before(w.troubled.until.Add(2 * reaction)) {
+	if w.isTroubled() {
 		return w.troubled.from.Add(-reaction)
 	}
 	return time.Now().Add(-reaction)

@@ -30,6 +30,8 @@ type claim struct {
 	boots int
 	// over is set from the first moment at which the node may be given back.
 	over bool
+	// shared is whether the node was out for another maintenance, so that it needed no slot.
+	shared bool
 }
 
 // grant is a node's going out of service, or from a cordon to a drain.
@@ -62,7 +64,7 @@ func (h *host) noteDrain(d *v1alpha1.NodeDrain) []grant {
 			g.job, g.others = j, g.job != nil
 		}
 		if h.claimOf(j) == nil {
-			h.claims = append(h.claims, &claim{job: j, granted: time.Now(), boots: -1})
+			h.claims = append(h.claims, &claim{job: j, granted: time.Now(), boots: -1, shared: len(h.spec.Requests) > 1})
 		}
 	}
 	h.claims = slices.DeleteFunc(h.claims, func(c *claim) bool {
@@ -140,6 +142,11 @@ func (h *host) mayBlockRepair() bool {
 	return !h.isMember() && slices.ContainsFunc(h.hosts, func(other *host) bool { return other.group == h.group && other.failed.ever(h.horizon()) })
 }
 
+// mayKeepGroupShort reports whether a later group of an upgrade may be waiting for this worker to go.
+func (h *host) mayKeepGroupShort() bool {
+	return h.upgrade.running && (h.short.ever(h.horizon()) || slices.ContainsFunc(h.hosts, func(other *host) bool { return other.failed.ever(h.horizon()) }))
+}
+
 // isRollout reports whether the grant surely is a rollout's, of a Machine that drydock could have held.
 func (g grant) isRollout() bool {
 	if g.job != nil || !g.forRollout || !g.isOutdated() || g.unhooked || !g.planned || g.replacedBy != nil || g.overridden.ever(g.horizon()) {
@@ -151,7 +158,7 @@ func (g grant) isRollout() bool {
 	// A control plane is held only while that is harmless.
 	return g.lastEdit.Before(g.horizon()) && !slices.ContainsFunc(g.hosts, func(other *host) bool {
 		return other.isMember() && other != g.host &&
-			(other.version != g.version || !other.joined || other.joinAt.After(g.horizon()) || other.deleted.now || other.mayBeUnhealthy())
+			(other.version != g.version || !other.joined || g.isTroubled() && other.joinAt.After(g.horizon()) || other.deleted.now || other.mayBeUnhealthy())
 	}) && g.version == g.controlPlane.Version && g.lastDeletion.Equal(g.deleted.since)
 }
 

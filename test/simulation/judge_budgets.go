@@ -1,6 +1,8 @@
 package simulation
 
 import (
+	"time"
+
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 )
 
@@ -23,7 +25,7 @@ func (g grant) judgeBudgets() {
 		g.judgeControlPlane()
 	}
 	if j := g.job; j != nil && !g.others && j.MaxUnavailable > 0 {
-		if out := g.where(func(h *host) bool { return h.claimOf(j) != nil }); len(out) > j.MaxUnavailable {
+		if out := g.where(func(h *host) bool { return h.claimOf(j) != nil && !h.claimOf(j).shared }); len(out) > j.MaxUnavailable {
 			g.violate(Budgets, "%s has %v out, under its maxUnavailable of %d", j.name, names(out), j.MaxUnavailable)
 		}
 	}
@@ -52,7 +54,7 @@ func (g grant) judgeBudgets() {
 func (g grant) judgeUnavailable() {
 	horizon := g.horizon()
 	// One that is unavailable already makes nothing worse, and repair beats this budget.
-	if g.returning || g.down.ever(horizon) || g.otherTool.ever(horizon) || g.job == nil && (g.isMember() || g.mayBlockRepair()) {
+	if g.returning || g.down.ever(horizon) || g.otherTool.ever(horizon) || g.job == nil && (g.isMember() || g.mayBlockRepair() || g.mayKeepGroupShort()) {
 		return
 	}
 	out := names(g.where(func(h *host) bool {
@@ -81,7 +83,8 @@ func (g grant) judgeControlPlane() {
 func (g grant) judgeZones() {
 	horizon := g.horizon()
 	isOpen := g.returning || g.unhooked || len(g.where(func(h *host) bool {
-		return h.zone == g.zone && (h.otherTool.ever(horizon) || h.replacedBy != nil || h != g.host && (h.drains.ever(horizon) || h.spec.ReturningSince != nil))
+		goesWithIt := h.drains.now && h.drains.since.Equal(time.Now()) && h.planned
+		return h.zone == g.zone && (h.otherTool.ever(horizon) || h.replacedBy != nil || !goesWithIt && h.drains.ever(horizon) || h.spec.ReturningSince != nil)
 	})) > 0
 	if elsewhere := g.where(func(h *host) bool { return h.zone != g.zone && h.drains.now && h.planned && !h.unhooked }); len(elsewhere) > 0 && !isOpen {
 		g.violate(Budgets, "%s is drained while %v are out in another zone, under maxDomains 1", g.name, names(elsewhere))

@@ -33,7 +33,8 @@ func (c *cluster) reviewStep() {
 
 // lacksMachines reports whether the group waits for a new Machine. One that is deleted and held still serves.
 func (g *group) lacksMachines() bool {
-	return int(g.replicas) > len(g.where(func(h *host) bool {
+	// None comes while the group waits for its turn in an upgrade.
+	return g.version == g.controlPlane.Version && int(g.replicas) > len(g.where(func(h *host) bool {
 		leaves := h.drains.now && (h.deleted.now || slices.ContainsFunc(h.claims, func(c *claim) bool { return c.job.replaces() }))
 		return h.group == g && (h.joined || h.isOutdated()) && !leaves
 	}))

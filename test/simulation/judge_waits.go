@@ -48,7 +48,6 @@ func (w *world) judgeWaits() {
 			}
 		}
 		if now.Before(w.troubled.until) {
-			clear(c.said)
 			continue
 		}
 		for _, h := range c.hosts {
@@ -82,10 +81,12 @@ func (h *host) judgeWait() {
 	}
 }
 
-// saying is the reason that something has given for its wait, and for how long.
+// saying is the reason that something has given for its wait in each round since some time.
 type saying struct {
 	reason string
-	period
+	since  time.Time
+	// round is the last in which it did.
+	round int
 }
 
 func (c *cluster) judgeReason(who string, why *metav1.Condition) {
@@ -93,14 +94,14 @@ func (c *cluster) judgeReason(who string, why *metav1.Condition) {
 	if why != nil && why.Message != "" {
 		reason = why.Reason
 	}
-	if c.said[who].reason != reason || time.Since(c.said[who].until) > maxQuiet {
-		c.said[who] = saying{reason: reason, period: period{from: time.Now()}}
-	}
 	said := c.said[who]
-	said.until = time.Now()
+	if said.reason != reason || said.round != c.rounds-1 {
+		said = saying{reason: reason, since: time.Now()}
+	}
+	said.round = c.rounds
 	c.said[who] = said
 	switch {
-	case time.Since(said.from) < patience:
+	case time.Since(said.since) < patience:
 	case reason == "":
 		c.violate(Waits, "%s waits, and does not say why", who)
 	case reasons[why.Reason] != nil && !c.falseSince[why.Reason].IsZero() && time.Since(c.falseSince[why.Reason]) > patience:

@@ -116,7 +116,7 @@ func (j *job) step() {
 		case v1alpha1.NodeMissing:
 			missing++
 		case v1alpha1.NodeDrained:
-			if open++; h != nil && !j.replaces() && !j.isLate() {
+			if open++; h != nil && !j.replaces() {
 				j.work(h)
 			}
 		default:
@@ -138,6 +138,7 @@ func (j *job) isRefused(m *v1alpha1.NodeMaintenance) bool {
 
 func (j *job) work(h *host) {
 	switch back, worked := j.backAt[h]; {
+	case j.isLate() && (!worked || j.DoneWhen == v1alpha1.DoneWhenRebooted):
 	case !worked, j.DoneWhen == v1alpha1.DoneWhenRebooted && j.passed(back.Add(rebootAgainAfter)):
 		off := j.takes(3, 60, "work", j.name, h.name)
 		j.logf("%s is switched off for %s", h.name, j.name)

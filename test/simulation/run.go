@@ -70,6 +70,7 @@ func (w *world) runUntil(limit time.Duration, invariant Invariant, lack func() s
 func (w *world) round() {
 	now, writes := time.Now(), w.writes
 	w.wake = now.Add(maxQuiet)
+	w.rounds++
 	for len(w.timers) > 0 && !w.timers[0].at.After(now) {
 		do := w.timers[0].do
 		w.timers = w.timers[1:]

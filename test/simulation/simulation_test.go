@@ -24,10 +24,10 @@ var (
 	shrink = flag.Int("shrink", 3, "How many of the seeds that fail are shrunk and printed.")
 )
 
-// least is what 100 seeds must have exercised.
+// least is what every 100 seeds must exercise: about half of what they do.
 var least = Counts{
-	grants: 1, memberGrants: 1, heldMachines: 1, keptMachines: 1, steps: 1, failedSteps: 1, waysBack: 1, upgrades: 1, waves: 1, slotWaits: 1,
-	reboots: 1, replacedFirst: 1, replacedAfter: 1, scheduled: 1, repairs: 1, crashes: 1, lags: 1, lostWrites: 1, lostAnswers: 1, repeatedWrites: 1,
+	grants: 200, memberGrants: 15, heldMachines: 25, keptMachines: 5, steps: 35, failedSteps: 1, waysBack: 1, upgrades: 20, waves: 15, slotWaits: 1,
+	reboots: 25, replacedFirst: 8, replacedAfter: 5, scheduled: 5, repairs: 4, crashes: 50, lags: 25, lostWrites: 40, lostAnswers: 40, repeatedWrites: 40,
 }
 
 func TestMain(m *testing.M) {

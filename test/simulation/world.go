@@ -19,6 +19,7 @@ type world struct {
 	// timers are the events to come, in order. wake is when the next round is needed at the latest.
 	timers []timer
 	wake   time.Time
+	rounds int
 
 	// leader is nil until restartAt.
 	leader     *leader
