@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/instant"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
@@ -42,7 +43,7 @@ func (b *Budget) observe(pdb *policyv1.PodDisruptionBudget, now time.Time) {
 		return
 	}
 	if b.pdb.Status.DisruptionsAllowed <= 0 && pdb.Status.DisruptionsAllowed > 0 {
-		b.slowest = max(b.slowest, now.Sub(later(b.fullSince(), b.seenAt)))
+		b.slowest = max(b.slowest, now.Sub(instant.Later(b.fullSince(), b.seenAt)))
 	}
 	neededAll := b.needsAll()
 	b.pdb, b.taken = pdb, 0

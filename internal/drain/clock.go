@@ -43,10 +43,3 @@ func (c *clock) severity(slow, persistent time.Time) Severity {
 }
 
 func (c *clock) persistentFrom(t time.Time) Severity { return c.severity(t, t) }
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/instant"
 )
 
 // Deadlines are when the present attempt at a drain times out, and what follows. Zero means never.
@@ -31,7 +32,7 @@ func (d *Deadlines) forces(pod *corev1.Pod, c *clock) bool {
 
 // landedAt returns when a pod was bound to its node, at the latest. The times are cut to the second.
 func landedAt(pod *corev1.Pod) time.Time {
-	return later(pod.CreationTimestamp.Time, condition(pod, corev1.PodScheduled).LastTransitionTime.Time).Add(time.Second)
+	return instant.Later(pod.CreationTimestamp.Time, condition(pod, corev1.PodScheduled).LastTransitionTime.Time).Add(time.Second)
 }
 
 // timedOut returns the Blocker of a drain that has outlasted a timeout and is not being forced, or nil.

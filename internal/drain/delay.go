@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/instant"
 )
 
 // DelayUntil returns until when a node's pods can have it passed over, or zero if they cannot.
@@ -17,7 +18,7 @@ func DelayUntil(requests []v1alpha1.DrainRequest) (until time.Time) {
 			return time.Time{}
 		}
 		if delay, _ := r.Drain.MaxDelay.Value(); delay > 0 {
-			until = later(until, r.QueuedAt.Add(delay))
+			until = instant.Later(until, r.QueuedAt.Add(delay))
 		}
 	}
 	return until

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/instant"
 	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/text"
 )
@@ -148,7 +149,7 @@ func (p *planner) fate(pod *corev1.Pod) Fate {
 func (p *planner) abandonAt(pod *corev1.Pod) time.Time {
 	at := stoppingSince(pod).Add(usualStop)
 	if p.Classifier.ForMachine {
-		return later(at, pod.DeletionTimestamp.Add(2*time.Second))
+		return instant.Later(at, pod.DeletionTimestamp.Add(2*time.Second))
 	}
 	return at
 }

@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain"
+	"github.com/capi-drydock/drydock/internal/instant"
 )
 
 // Deadlines returns what the timeouts of a NodeDrain's requests add up to. Nothing is forced, and the drain
@@ -29,7 +29,7 @@ func Deadlines(d *v1alpha1.NodeDrain, now time.Time) drain.Deadlines {
 			continue
 		}
 		onTimeout[OnTimeout(r)]++
-		last, longest = latest(last, at), max(longest, timeout)
+		last, longest = instant.Later(last, at), max(longest, timeout)
 		if out.FirstAt.IsZero() || at.Before(out.FirstAt) {
 			out.First, out.FirstAt = *r, at
 		}
@@ -56,7 +56,7 @@ func (n MaintenanceNode) GiveUpAt(since, now time.Time) time.Time {
 		return at
 	}
 	// The request may be left over from an earlier activation.
-	return latest(at, since.Add(time.Second+timeout))
+	return instant.Later(at, since.Add(time.Second+timeout))
 }
 
 // OnTimeout returns what a request's timeout leads to. A deletion cannot be taken back, so a Machine never gives up.
@@ -82,9 +82,7 @@ func attemptStart(r *v1alpha1.DrainRequest, status *v1alpha1.NodeDrainStatus, no
 	// Stored times are cut to the second, and no timeout may be short of that.
 	start := r.StartedAt.Add(time.Second)
 	if c := meta.FindStatusCondition(status.Conditions, v1alpha1.DrainedCondition); c != nil && c.Status != metav1.ConditionTrue {
-		return latest(start, c.LastTransitionTime.Add(time.Second))
+		return instant.Later(start, c.LastTransitionTime.Add(time.Second))
 	}
-	return latest(start, now)
+	return instant.Later(start, now)
 }
-
-func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/capi-drydock/drydock/internal/instant"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 )
 
@@ -13,7 +14,7 @@ type clock struct{ now, next time.Time }
 
 func (c *clock) wakeAt(t time.Time) {
 	if t.After(c.now) {
-		c.next = policy.Earlier(c.next, t)
+		c.next = instant.Earlier(c.next, t)
 	}
 }
 

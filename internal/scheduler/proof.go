@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/instant"
 	"github.com/capi-drydock/drydock/internal/scheduler/hold"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/text"
@@ -94,10 +95,10 @@ func prove(all []*check, ended time.Time, soak time.Duration, c *clock) proof {
 			cause.Reason, cause.Message = v1alpha1.CheckingReason, one.String()+" is being evaluated"
 			p.stage, p.renew, unevaluated = max(p.stage, checking), ended, append(unevaluated, cause)
 		case r.Result == v1alpha1.CheckPassed:
-			passingSince = latest(passingSince, r.Since)
+			passingSince = instant.Later(passingSince, r.Since)
 		default:
 			cause = hold.ForCheck(one.Policy, one.Name, r.Result, r.Message)
-			if p.stage, bad = max(p.stage, failing), append(bad, cause); c.passed(latest(ended, r.Since).Add(failureGrace)) {
+			if p.stage, bad = max(p.stage, failing), append(bad, cause); c.passed(instant.Later(ended, r.Since).Add(failureGrace)) {
 				p.stage = failed
 			}
 		}
@@ -112,8 +113,6 @@ func prove(all []*check, ended time.Time, soak time.Duration, c *clock) proof {
 	message := fmt.Sprintf("the last step soaks for %s, until %s", soak, text.Time(end))
 	return proof{stage: soaking, renew: end, causes: []v1alpha1.Hold{{Reason: v1alpha1.SoakingReason, Message: message, Until: new(metav1.NewTime(end).Rfc3339Copy())}}}
 }
-
-func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 // checkStatuses returns each check's result, or the last that it had. policies are all that apply.
 func checkStatuses(policies policy.Set, all []*check, previous []v1alpha1.CheckStatus) (statuses []v1alpha1.CheckStatus) {

@@ -7,10 +7,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/instant"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
-	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/text"
 	"github.com/capi-drydock/drydock/internal/workload/checks"
@@ -137,7 +137,7 @@ func (st *steps) prove(gates func(*check) bool) proof {
 		since = ended.Time
 	}
 	p := prove(gating, since, st.soak, st.clock)
-	st.renew = policy.Earlier(st.renew, p.renew)
+	st.renew = instant.Earlier(st.renew, p.renew)
 	return p
 }
 
@@ -219,7 +219,7 @@ func (st *steps) order(waits, asked bool, since time.Time) checks.Order {
 		return checks.Order{}
 	}
 	slices.Sort(st.next)
-	order := checks.Order{Next: st.next, Renew: policy.Earlier(st.renew, since)}
+	order := checks.Order{Next: st.next, Renew: instant.Earlier(st.renew, since)}
 	for _, c := range st.checks {
 		order.Checks = append(order.Checks, c.Check)
 	}

@@ -10,9 +10,9 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/instant"
 	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
-	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/state"
 )
 
@@ -62,7 +62,7 @@ func failingSince(results []v1alpha1.CheckStatus, all []*check, last *state.Step
 		}
 		isCurrent := slices.ContainsFunc(all, func(c *check) bool { return c.Policy == r.Policy && c.Name == r.Name && c.result != nil })
 		if isCurrent || last == nil || last.EndedAt != nil && !r.Since.Time.Before(last.EndedAt.Truncate(time.Second)) {
-			since = policy.Earlier(since, r.Since.Time)
+			since = instant.Earlier(since, r.Since.Time)
 		}
 	}
 	return since

@@ -9,17 +9,18 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/capi-drydock/drydock/test/seeds"
 )
 
 var (
-	seeds  = flag.String("seeds", "1-200", "The seeds to run: numbers and ranges, such as 7,21-40.")
+	picked = flag.String("seeds", "1-200", "The seeds to run: numbers and ranges, such as 7,21-40.")
 	replay = flag.String("replay", "", "A file with a scenario, to play and print.")
 	shrink = flag.Int("shrink", 3, "How many of the seeds that fail are shrunk and printed.")
 )
@@ -37,7 +38,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestSeeds(t *testing.T) {
-	all, err := parseSeeds(*seeds)
+	all, err := seeds.Parse(*picked)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	var (
 		next   atomic.Int64
@@ -77,10 +78,10 @@ func TestSeeds(t *testing.T) {
 }
 
 // tooLittle says what so many seeds have not exercised enough.
-func tooLittle(total Counts, seeds int) (lacks []string) {
+func tooLittle(total Counts, runs int) (lacks []string) {
 	for _, what := range slices.Sorted(maps.Keys(least)) {
-		if want := least[what] * (seeds / 100); total[what] < want {
-			lacks = append(lacks, fmt.Sprintf("%d seeds had %d %s, and prove little with fewer than %d", seeds, total[what], what, want))
+		if want := least[what] * (runs / 100); total[what] < want {
+			lacks = append(lacks, fmt.Sprintf("%d seeds had %d %s, and prove little with fewer than %d", runs, total[what], what, want))
 		}
 	}
 	return lacks
@@ -91,24 +92,6 @@ func report(t *testing.T, s Scenario) {
 	path := filepath.Join(os.TempDir(), fmt.Sprintf("drydock-simulation-%d.yaml", s.Seed))
 	NewWithT(t).Expect(os.WriteFile(path, []byte(s.String()), 0o600)).To(Succeed())
 	t.Logf("shrunk to\n%s\n%s\n\nReplay it with: make simulate REPLAY=%s", s, strings.Join(Run(t, s, Options{Trace: true}).Trace, "\n"), path)
-}
-
-func parseSeeds(list string) (all []uint64, err error) {
-	for part := range strings.SplitSeq(list, ",") {
-		from, to, isRange := strings.Cut(part, "-")
-		if !isRange {
-			to = from
-		}
-		first, errFirst := strconv.ParseUint(from, 10, 32)
-		last, errLast := strconv.ParseUint(to, 10, 32)
-		if errFirst != nil || errLast != nil || last < first {
-			return nil, fmt.Errorf("%q is neither a seed nor a range such as 21-40", part)
-		}
-		for seed := first; seed <= last; seed++ {
-			all = append(all, seed)
-		}
-	}
-	return all, nil
 }
 
 // TestReplay plays the scenarios of faults that drydock has had, or the file that -replay names.

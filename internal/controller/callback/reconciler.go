@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/instant"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/kube/leader"
 	"github.com/capi-drydock/drydock/internal/notify"
@@ -114,7 +115,7 @@ func (r *Reconciler) reconcile(ctx context.Context, key types.NamespacedName) (t
 		return time.Time{}, err
 	}
 	retryAt := r.deliver(ctx, key, policies, s)
-	return policy.Earlier(s.next, retryAt), r.store(ctx, report, cluster, &s.PolicyCallbacks)
+	return instant.Earlier(s.next, retryAt), r.store(ctx, report, cluster, &s.PolicyCallbacks)
 }
 
 // policies returns those of a cluster that have a callback.
@@ -156,7 +157,7 @@ func (r *Reconciler) deliver(ctx context.Context, cluster types.NamespacedName, 
 			}
 			receiver.Failure = delivery.Failure.Reason
 			if delivery.RetryAt.After(now) { // Otherwise an attempt is under way, which brings us back.
-				retryAt = policy.Earlier(retryAt, delivery.RetryAt)
+				retryAt = instant.Earlier(retryAt, delivery.RetryAt)
 			}
 		case delivery.Checked:
 			receiver.Failure = ""

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/instant"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/text"
@@ -40,7 +41,7 @@ func (v view) topics() (events []state.CallbackEvent, next time.Time) {
 	}
 	add := func(e state.CallbackEvent, due time.Time) {
 		if due.After(v.now) {
-			next = policy.Earlier(next, due)
+			next = instant.Earlier(next, due)
 		} else if !slices.ContainsFunc(events, func(other state.CallbackEvent) bool { return other.Topic() == e.Topic() }) {
 			e.Message = text.Clip(e.Message, maxMessage)
 			events = append(events, e)
@@ -95,7 +96,7 @@ func (v view) holdIsNews(h v1alpha1.Hold) (due time.Time, isNews bool) {
 	case v1alpha1.CheckFailedReason, v1alpha1.CheckUnknownReason:
 		for _, c := range status.Checks {
 			if c.Name == h.Check && c.Policy == h.Name && c.Result != v1alpha1.CheckPassed {
-				due = policy.Earlier(due, c.Since.Add(patience))
+				due = instant.Earlier(due, c.Since.Add(patience))
 			}
 		}
 		return due, !due.IsZero() && v.isObserved()

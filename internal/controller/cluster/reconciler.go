@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/instant"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/kube/leader"
 	"github.com/capi-drydock/drydock/internal/scheduler"
@@ -135,9 +136,9 @@ func (r *Reconciler) pass(ctx context.Context, mem *memory, in scheduler.Input) 
 	countsDue, err := r.writeConditions(ctx, mem, in, out)
 	err = errors.Join(failures.err(), reportErr, err, r.clearDone(ctx, in, out), r.scaleDown(ctx, in, out))
 
-	next := policy.Earlier(policy.Earlier(out.Next, countsDue), mem.drains.recheck())
+	next := instant.Earlier(instant.Earlier(out.Next, countsDue), mem.drains.recheck())
 	if conn == nil {
-		next = policy.Earlier(next, r.Clock.Now().Add(reprobe))
+		next = instant.Earlier(next, r.Clock.Now().Add(reprobe))
 	}
 	if !out.Finished || err != nil {
 		mem.finishedSince = time.Time{}
@@ -178,7 +179,7 @@ func (r *Reconciler) retry(next time.Time, err error) (ctrl.Result, error) {
 		return ctrl.Result{}, err
 	}
 	if err != nil {
-		next = policy.Earlier(next, r.Clock.Now().Add(time.Second))
+		next = instant.Earlier(next, r.Clock.Now().Add(time.Second))
 	}
 	return kube.RequeueAt(next, r.Clock.Now()), nil
 }

@@ -52,7 +52,7 @@ func advance(v view) step {
 		if fits && rec.EndedAt == nil {
 			s.end(v, &rec)
 		}
-		s.needsPlan = isDryRun(v.m) && v.trouble == nil && len(returning(v)) == 0
+		s.needsPlan = v.m.IsDryRun() && v.trouble == nil && len(returning(v)) == 0
 	case fits:
 		s.record = &rec
 	case v.m.Spec.Schedule.IsOver(v.now):
@@ -75,10 +75,6 @@ func advance(v view) step {
 		s.suspendOrEnd(v)
 	}
 	return s
-}
-
-func isDryRun(m *v1alpha1.NodeMaintenance) bool {
-	return m.Spec.Stage == v1alpha1.StageIdle && m.DeletionTimestamp.IsZero()
 }
 
 // track notes which nodes have been seen, drained, handed back and given up on.

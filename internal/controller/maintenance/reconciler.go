@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/instant"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/kube/registration"
 	"github.com/capi-drydock/drydock/internal/notify"
@@ -180,7 +181,7 @@ func nextLook(v view, step step, d delivery) time.Time {
 	if v.plan != nil {
 		deadlines = append(deadlines, v.plan.expires)
 	}
-	if isDryRun(v.m) || v.m.Spec.IsUnattended() && state.IsOpen(v.m, v.now) {
+	if v.m.IsDryRun() || v.m.Spec.IsUnattended() && state.IsOpen(v.m, v.now) {
 		overriddenUntil, _ := policy.OverriddenUntil(v.m, v.now)
 		deadlines = append(deadlines, overriddenUntil, v.policies.Calendars().NextChange(v.now))
 		for _, edge := range []*metav1.Time{v.m.Spec.Schedule.From, v.m.Spec.Schedule.Until} {
@@ -192,7 +193,7 @@ func nextLook(v view, step step, d delivery) time.Time {
 	var next time.Time
 	for _, deadline := range deadlines {
 		if deadline.After(v.now) {
-			next = policy.Earlier(next, deadline)
+			next = instant.Earlier(next, deadline)
 		}
 	}
 	return next

@@ -65,7 +65,7 @@ func report(v view, s step, d delivery, hooks metav1.Condition) v1alpha1.NodeMai
 		sum = summarizeMissed(v)
 	case m.IsActive():
 		sum = summary{phase: v1alpha1.MaintenancePending, message: "The nodes have not been chosen yet", obstacle: cmp.Or(s.problem, v.trouble)}
-	case isDryRun(m) && len(away) == 0:
+	case m.IsDryRun() && len(away) == 0:
 		sum = summarizeDryRun(v)
 	default:
 		sum = summarizeResult(v, away)

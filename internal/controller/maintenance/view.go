@@ -102,7 +102,7 @@ func (r *Reconciler) observe(ctx context.Context, m *v1alpha1.NodeMaintenance, c
 			v.trouble = dryrun.Problemf(v1alpha1.UnreachableReason, "Cluster %s is unreachable: %s; check its control plane and Secret %[1]s-kubeconfig", key.Name, c.Message)
 		}
 	}
-	if !isDryRun(m) && !m.Spec.IsUnattended() {
+	if !m.IsDryRun() && !m.Spec.IsUnattended() {
 		return v, nil
 	}
 	policies, err := policy.Reaching(ctx, r.Client, key.Namespace, r.Shard.FleetNamespace)

@@ -19,10 +19,10 @@ import (
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/drain"
 	"github.com/capi-drydock/drydock/internal/drain/evict"
+	"github.com/capi-drydock/drydock/internal/instant"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/scheduler/desired"
-	"github.com/capi-drydock/drydock/internal/scheduler/policy"
 	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
@@ -165,7 +165,7 @@ func (p *pass) act(ctx context.Context, conn *workload.Connection, node *corev1.
 }
 
 func (p *pass) lookAgain(t time.Time) {
-	p.again = policy.Earlier(p.again, t)
+	p.again = instant.Earlier(p.again, t)
 }
 
 func action(v desired.Node) v1alpha1.Action {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/instant"
 )
 
 // Calendar is one policy's windows and freezes.
@@ -41,9 +42,9 @@ func readCalendar(policy string, rules v1alpha1.MaintenanceRules) (Calendar, []s
 func (c Calendar) windowFrom(t time.Time) time.Time {
 	var next time.Time
 	for _, w := range c.windows {
-		next = Earlier(next, w.earliest(t))
+		next = instant.Earlier(next, w.earliest(t))
 	}
-	return later(next, t)
+	return instant.Later(next, t)
 }
 
 // Calendars are those of all of a cluster's policies. Rollouts go on only while each allows it.
@@ -109,7 +110,7 @@ func (cs Calendars) NextChange(t time.Time) time.Time {
 	consider := func(edges ...time.Time) {
 		for _, edge := range edges {
 			if edge.After(t) {
-				next = Earlier(next, edge)
+				next = instant.Earlier(next, edge)
 			}
 		}
 	}
@@ -123,19 +124,4 @@ func (cs Calendars) NextChange(t time.Time) time.Time {
 		}
 	}
 	return next
-}
-
-// Earlier returns the earlier of two times, where the zero time stands for never.
-func Earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/instant"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
@@ -34,7 +35,7 @@ func (s Set) Unscheduled(m *v1alpha1.NodeMaintenance, t time.Time) *v1alpha1.Wai
 func (s Set) NextStart(m *v1alpha1.NodeMaintenance, t time.Time) time.Time {
 	schedule, calendars := &m.Spec.Schedule, s.Calendars()
 	if schedule.From != nil {
-		t = later(t, schedule.From.Time)
+		t = instant.Later(t, schedule.From.Time)
 	}
 	switch _, overridden := OverriddenUntil(m, t); {
 	case overridden:

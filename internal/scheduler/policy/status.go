@@ -10,6 +10,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/instant"
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/text"
 )
@@ -37,7 +38,7 @@ func Status(p *v1alpha1.MaintenancePolicy, clusters []clusterv1.Cluster, now tim
 	calendars := Calendars{policy.Calendar}
 	s.Warnings, next = warnings(policy.Calendar, s.ClusterCount, now), calendars.NextChange(now)
 	for _, w := range policy.Calendar.windows {
-		s.Windows, next = append(s.Windows, w.status(now)), Earlier(next, w.after(now))
+		s.Windows, next = append(s.Windows, w.status(now)), instant.Earlier(next, w.after(now))
 	}
 	if len(policy.Problems) > 0 {
 		s.Conditions = []metav1.Condition{

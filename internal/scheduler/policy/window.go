@@ -10,6 +10,7 @@ import (
 	cron "github.com/netresearch/go-cron"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/instant"
 )
 
 // searchYears covers the rarest day that a schedule can name, a fifth Monday in February.
@@ -76,7 +77,7 @@ func isAmbiguous(s *cron.SpecSchedule) bool {
 
 // after returns the first opening of w after t.
 func (w window) after(t time.Time) time.Time {
-	return Earlier(w.schedule.Next(t), never)
+	return instant.Earlier(w.schedule.Next(t), never)
 }
 
 // earliest returns the earliest opening of w that has not closed by t. It is open at t unless that is

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 	_ "time/tzdata" // The image has no zone files.
+
+	"github.com/capi-drydock/drydock/internal/instant"
 )
 
 // zones are those that have been loaded, by name. Policies are read at every pass, and loading searches the disk.
@@ -55,6 +57,6 @@ func instants(reading time.Time, zone *time.Location) (earliest, latest time.Tim
 	case bExists && !aExists:
 		return b, b
 	default:
-		return Earlier(a, b), later(a, b)
+		return instant.Earlier(a, b), instant.Later(a, b)
 	}
 }

@@ -9,13 +9,13 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/capi-drydock/drydock/test/chaos"
 	"github.com/capi-drydock/drydock/test/lab"
+	"github.com/capi-drydock/drydock/test/seeds"
 )
 
 func main() {
@@ -34,7 +34,7 @@ func run() (err error) {
 		// The recordings and the proxies make much garbage, and the lab needs the processor.
 		debug.SetGCPercent(300)
 	}
-	seeds, err := parseSeeds(*list)
+	all, err := seeds.Parse(*list)
 	if err != nil {
 		return err
 	}
@@ -61,8 +61,8 @@ func run() (err error) {
 	}()
 
 	var failed []string
-	fmt.Printf("running %d seeds, %d side by side\n", len(seeds), *parallel)
-	for _, result := range chaos.Run(ctx, l, options, seeds...) {
+	fmt.Printf("running %d seeds, %d side by side\n", len(all), *parallel)
+	for _, result := range chaos.Run(ctx, l, options, all...) {
 		if !result.Passed() {
 			failed = append(failed, fmt.Sprint(result.Seed))
 		}
@@ -71,27 +71,8 @@ func run() (err error) {
 		return ctx.Err()
 	}
 	if len(failed) > 0 {
-		return fmt.Errorf("%d of %d seeds failed; replay them with: make chaos SEEDS=%s", len(failed), len(seeds), strings.Join(failed, ","))
+		return fmt.Errorf("%d of %d seeds failed; replay them with: make chaos SEEDS=%s", len(failed), len(all), strings.Join(failed, ","))
 	}
-	fmt.Println("all", len(seeds), "seeds passed")
+	fmt.Println("all", len(all), "seeds passed")
 	return nil
-}
-
-func parseSeeds(list string) ([]uint64, error) {
-	var seeds []uint64
-	for part := range strings.SplitSeq(list, ",") {
-		from, to, isRange := strings.Cut(part, "-")
-		if !isRange {
-			to = from
-		}
-		first, firstErr := strconv.ParseUint(from, 10, 32)
-		last, lastErr := strconv.ParseUint(to, 10, 32)
-		if firstErr != nil || lastErr != nil || last < first || last-first >= 10000 {
-			return nil, fmt.Errorf("-seeds: %q is neither a number nor a range such as 1-20, of at most 10000", part)
-		}
-		for seed := first; seed <= last; seed++ {
-			seeds = append(seeds, seed)
-		}
-	}
-	return seeds, nil
 }
