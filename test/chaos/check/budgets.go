@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
 )
 
@@ -82,8 +83,8 @@ func (j *judge) maxUnavailable(i int, node string) {
 		if !w.ready(node) {
 			return
 		}
-		// Cluster API replaces no failed worker until such a Machine is gone.
-		if m := now.deleting(node); m != nil && (util.IsControlPlaneMachine(m) || w.keepsFromRepair(m)) {
+		// Cluster API replaces no failed or missing worker until such a Machine is gone.
+		if m := now.deleting(node); m != nil && (util.IsControlPlaneMachine(m) || w.keepsFromRepair(m) || w.keepsLaterGroupShort(m)) {
 			return
 		}
 		out := w.missing()
@@ -97,6 +98,28 @@ func (j *judge) maxUnavailable(i int, node string) {
 	if least >= j.MaxUnavailable {
 		j.report(Budgets, now.at, "node %s began to drain while %d others were unavailable, past maxUnavailable %d", node, least, j.MaxUnavailable)
 	}
+}
+
+// keepsLaterGroupShort reports whether the Machine's MachineDeployment is being upgraded, while one that lacks a
+// Machine waits for its turn.
+func (w *world) keepsLaterGroupShort(m *clusterv1.Machine) bool {
+	own := w.deployments[w.groups[m.Name]]
+	if own == nil || !w.outdated(m) {
+		return false
+	}
+	had := w.sets[m.Labels[clusterv1.MachineSetNameLabel]].Spec.Template.Spec.Version
+	for name, d := range w.deployments {
+		lacks := ptr.Deref(d.Spec.Replicas, 0)
+		for _, other := range w.machines {
+			if w.groups[other.Name] == name && !awaitsRepair(other) {
+				lacks--
+			}
+		}
+		if lacks > 0 && d.Spec.Template.Spec.Version == had && own.Spec.Template.Spec.Version != had {
+			return true
+		}
+	}
+	return false
 }
 
 // missing returns how many nodes the MachineDeployments lack.

@@ -108,6 +108,12 @@ func TestMaxUnavailable(t *testing.T) {
 			s.set("Machine/x", `{"metadata": {"labels": {"cluster.x-k8s.io/control-plane": ""}}}`).set("Pod/x", `{"spec": {"nodeName": "x"}}`)
 			s.condition("Node/a", "Ready", "False").settle().startDeleting("Machine/x").drainMachine("x")
 		}, ""},
+		{"a Machine whose upgrade keeps a later group short", func(s *script) {
+			s.set("MachineDeployment/later", `{"spec": {"replicas": 1, "template": {"spec": {"version": "v1"}}}}`).roll().settle().drainMachine("b")
+		}, ""},
+		{"a Machine beside a short group that does not wait for it", func(s *script) {
+			s.set("MachineDeployment/later", `{"spec": {"replicas": 1, "template": {"spec": {"version": "v2"}}}}`).roll().settle().drainMachine("b")
+		}, past},
 		{"beside a missing node", func(s *script) { s.remove("Node/a").settle().drain("b") }, past},
 		{"beside a node that has just failed", func(s *script) { s.condition("Node/a", "Ready", "False").drain("b") }, ""},
 		{"a failure during a drain", func(s *script) { s.drain("b").condition("Node/a", "Ready", "False").settle() }, ""},
