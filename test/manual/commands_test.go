@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,7 +25,7 @@ func parse(t *testing.T, command string) error {
 		return err
 	}
 	streams, _, out, errOut := genericiooptions.NewTestIOStreams()
-	if plugin.Run(t.Context(), append(words[1:], "--help"), streams) != 0 {
+	if plugin.Run(t.Context(), slices.Insert(words, 3, "--help")[1:], streams) != 0 {
 		return errors.New(errOut.String())
 	}
 	if !strings.Contains(out.String(), "Usage:\n  kubectl drydock "+words[2]+" ") {
