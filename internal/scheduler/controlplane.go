@@ -57,7 +57,7 @@ func (n *node) takesControlPlaneOut() bool {
 		// KubeadmControlPlane finishes the oldest deletion first, so an older one cannot wait for this.
 		return false
 	}
-	return n.life.OutForMaintenance() || n.previous().Action != v1alpha1.ActionWait || n.previous().ReturningSince != nil || n.leaving()
+	return n.life.OutForMaintenance() || n.granted() != v1alpha1.ActionWait || n.previous().ReturningSince != nil || n.leaving()
 }
 
 // faults returns what else keeps the control plane from being whole. Its group may be nil.

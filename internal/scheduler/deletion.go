@@ -31,6 +31,8 @@ type deletion struct {
 	decision lifecycle.Decision
 	// blocksUpgrade is whether a later group of an upgrade lacks a Machine until this one is gone. That lifts no hold.
 	blocksUpgrade bool
+	// retreats is whether it goes on the way back.
+	retreats bool
 	// request is set if the decision Requests and there is a node.
 	request *request
 }

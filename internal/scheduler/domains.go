@@ -104,7 +104,8 @@ func (all domainLimits) obstacle(r *request) *v1alpha1.Wait {
 	for _, l := range all {
 		value, counted := l.valueOf(r.node.Node)
 		taken := l.out.Clone()
-		if !l.isPicked(r) {
+		// The work that is left in another domain waits for the checks, and those wait for the way back.
+		if d, deleted := r.by.(*deletion); !l.isPicked(r) && (!deleted || !d.retreats) {
 			taken.Insert(slices.Collect(maps.Keys(l.unfinished))...)
 		}
 		_, resumes := l.unfinished[value]

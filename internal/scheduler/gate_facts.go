@@ -41,7 +41,7 @@ func gateFacts(d *deletion, inv *inventory.Inventory, h hold.Hold, s *scope, c *
 		Role: roleOf(m, inv),
 		// One that has been replaced and drained already has nothing left that a hold could protect.
 		Rollout: m.Outdated && m.Owner != nil && !m.Owner.Deleting && !metav1.HasAnnotation(m.ObjectMeta, clusterv1.DeleteMachineAnnotation) &&
-			(!m.Detached || d.node == nil || d.node.previous().Action != v1alpha1.ActionDrain),
+			(!m.Detached || d.node == nil || d.node.granted() != v1alpha1.ActionDrain),
 		Hold: h,
 
 		DrainStartedAt:  drainStartedAt(d),

@@ -66,6 +66,8 @@ func grant(nodes nodeSet, maintenances []*maintenance, inv *inventory.Inventory,
 			if domains.take(r); r.takeTurn(c) || !joinStep(r, inv, h, c) {
 				continue
 			}
+		} else if d, deleted := r.by.(*deletion); deleted && d.facts.Rollout {
+			h.steps.noteRepair(d.Machine, inv)
 		}
 		r.admit(c)
 		limits.count(r.node)

@@ -35,7 +35,7 @@ func (h *holds) narrow(d *deletion) {
 	switch first := h.wayBack.precedes(d.Machine); {
 	case h.wayBack.takes(d.Machine):
 		d.facts.Rollout = d.facts.Rollout || mark == v1alpha1.OwnerValue
-		d.facts.Hold = h.retreat
+		d.facts.Hold, d.retreats = h.retreat, true
 	case !h.gated:
 	case first != nil:
 		// Where the template has been put back, the Machine that the rollout had deleted is up to date again.
@@ -147,7 +147,7 @@ func (h *holds) waitForChecks(r rollout, waiting []*node) bool {
 func (nodes nodeSet) waiting() (all []*node) {
 	for _, n := range nodes {
 		asked := slices.ContainsFunc(n.requests, func(r *request) bool { return r.wants == v1alpha1.ActionDrain && r.waits() })
-		if asked || n.Outdated && n.Machine != nil && n.Machine.Deleting() && n.previous().Action != v1alpha1.ActionDrain {
+		if asked || n.Outdated && n.Machine != nil && n.Machine.Deleting() && n.granted() != v1alpha1.ActionDrain {
 			all = append(all, n)
 		}
 	}

@@ -56,7 +56,8 @@ func requestNodes(nodes nodeSet, maintenances []*maintenance, s *scope, c *clock
 	// Where a NodeDrain is full, those that are on it stay: one of them may have the node switched off.
 	wanted, taken := make([][]string, len(maintenances)), map[string]int{}
 	for i, m := range maintenances {
-		if !m.suspended {
+		// It has been suspended from a view that lacked the grant, and will resume when it sees that.
+		if m.suspended = m.suspended && !m.hasNodeOut(nodes); !m.suspended {
 			wanted[i] = m.wanted(nodes)
 		}
 		for _, name := range wanted[i] {
@@ -90,6 +91,18 @@ func (m *maintenance) had(n *node) bool {
 	return n.previous().Request(v1alpha1.RequestNodeMaintenance, m.Name) != nil
 }
 
+// hasNodeOut reports whether the maintenance has been granted a node that it still wants.
+func (m *maintenance) hasNodeOut(nodes nodeSet) bool {
+	return slices.ContainsFunc(m.record.Wanted(), func(name string) bool {
+		n := nodes[name]
+		if n == nil {
+			return false
+		}
+		r := n.previous().Request(v1alpha1.RequestNodeMaintenance, m.Name)
+		return r != nil && r.Action != v1alpha1.ActionWait
+	})
+}
+
 // wanted returns the maintenance's nodes, in order. One whose record is missing keeps what it has.
 func (m *maintenance) wanted(nodes nodeSet) []string {
 	if m.recorded {
@@ -121,6 +134,9 @@ func (m *maintenance) request(n *node, position int, options v1alpha1.DrainOptio
 	}
 	if spec.Drain = options; !m.replaces() {
 		spec.ReplacingSince = nil
+	} else if options.OnTimeout == v1alpha1.TimeoutGiveUp && deletedToReplace(n.Machine) != nil {
+		// The node cannot be given back any more, so its drain must not stop.
+		spec.Drain.OnTimeout = v1alpha1.TimeoutWait
 	}
 	n.add(m, spec, v1alpha1.Action(m.Spec.Stage), c).position = position
 }

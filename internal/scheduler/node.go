@@ -121,6 +121,15 @@ func (n *node) previous() *v1alpha1.NodeDrainSpec {
 	return &n.facts.Drain.Spec
 }
 
+// granted returns what the node had been granted before this pass. Its marks stand in for a NodeDrain that was deleted
+// by hand while drydock was down.
+func (n *node) granted() v1alpha1.Action {
+	if n.facts.Drain == nil && n.facts.Marks.Action != "" {
+		return n.facts.Marks.Action
+	}
+	return n.previous().Action
+}
+
 var noSpec = v1alpha1.NodeDrainSpec{Action: v1alpha1.ActionWait}
 
 func (n *node) paused() bool { return n.Machine != nil && annotations.HasPaused(n.Machine) }

@@ -276,7 +276,7 @@ func (d *deletion) replacementFacts(inv *inventory.Inventory) (facts lifecycle.R
 	}
 	// A new Machine that falters does not call off a drain that has begun.
 	facts.First = intent.First
-	if intent.First && (d.node == nil || d.node.previous().Action != v1alpha1.ActionDrain) {
+	if intent.First && (d.node == nil || d.node.granted() != v1alpha1.ActionDrain) {
 		facts.Awaited = replacement.Awaited(d.Machine, intent, inv)
 	}
 	if r := replacingRequest(d.node); r != nil && !r.replacing().hasDrained(r) {

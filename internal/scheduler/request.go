@@ -63,11 +63,10 @@ func (n *node) add(by requester, spec v1alpha1.DrainRequest, wants v1alpha1.Acti
 		r.grant(marks.Action, marks.StartedAt, c)
 	case spec.Kind == v1alpha1.RequestMachine:
 		r.grant(previous.Action, nil, c)
-	case r.replacing() != nil:
-		// Its drain leads to a deletion, so it takes a turn of its own.
+	case r.replacing() != nil, n.Machine != nil && n.Machine.Deleting():
+		// It takes a turn of its own: its drain leads to a deletion, or the node may be about to be destroyed.
 		r.grant(spec.Action, nil, c)
 	default:
-		// A node that was drained for its Machine's deletion is about to be destroyed, not to be worked on.
 		r.grant(lifecycle.GrantedTo(v1alpha1.RequestNodeMaintenance, previous.Requests), nil, c)
 	}
 	return r

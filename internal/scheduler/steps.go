@@ -77,7 +77,7 @@ func stepsOf(in Input, inv *inventory.Inventory, nodes nodeSet, all []*check, bu
 
 // isBeingDrained takes a nil node for one that is gone.
 func (n *node) isBeingDrained() bool {
-	return n != nil && n.previous().Action == v1alpha1.ActionDrain && n.facts.Drain.Status.Phase != lifecycle.Out.Phase()
+	return n != nil && n.granted() == v1alpha1.ActionDrain && (n.facts.Drain == nil || n.facts.Drain.Status.Phase != lifecycle.Out.Phase())
 }
 
 // unfinished says what a step still waits for, or returns "".
@@ -106,8 +106,8 @@ func lacksMachines(g *inventory.Group, nodes nodeSet, since time.Time) bool {
 	have := 0
 	for _, m := range g.Machines {
 		n := nodes.of(m)
-		leaving := m.Deleting() && (m.Detached || n == nil || n.previous().Action == v1alpha1.ActionDrain) ||
-			replacingRequest(n) != nil && n.previous().Action == v1alpha1.ActionDrain
+		leaving := m.Deleting() && (m.Detached || n == nil || n.granted() == v1alpha1.ActionDrain) ||
+			replacingRequest(n) != nil && n.granted() == v1alpha1.ActionDrain
 		coming := !m.Deleting() && !m.Outdated && !m.Available() && (n == nil || !m.CreationTimestamp.Time.Before(since.Truncate(time.Second)))
 		if !leaving && !coming {
 			have++
@@ -194,13 +194,29 @@ func (st *steps) add(n *node, replaced *inventory.Machine, proven bool, inv *inv
 	step.ControlPlane = step.ControlPlane || replaced.ControlPlane
 	if root := replaced.Owner.Root(); root.Kind == inventory.KindDeployment {
 		step.Groups = with(step.Groups, root.Name)
-		for _, g := range inv.Groups {
-			// One that is as old as the Machine takes nothing over: its template is the same, or has been put back.
-			if g.Parent == root && !g.Superseded() && !slices.ContainsFunc(g.Machines, func(m *inventory.Machine) bool { return byAge(m, replaced) <= 0 }) {
-				step.Sets = with(step.Sets, g.Name)
-			}
+	}
+	if set := successor(replaced, inv); set != nil {
+		step.Sets = with(step.Sets, set.Name)
+	}
+}
+
+// noteRepair has the checks judge a MachineSet that takes over from a failed Machine. Repairs can carry a whole rollout.
+func (st *steps) noteRepair(replaced *inventory.Machine, inv *inventory.Inventory) {
+	if set := successor(replaced, inv); st.stepwise && set != nil && (st.last == nil || !slices.Contains(st.last.Sets, set.Name)) {
+		step := st.open(false)
+		step.Sets = with(step.Sets, set.Name)
+	}
+}
+
+// successor returns the MachineSet that takes over from a rollout's Machine, or nil. One that is as old as the Machine
+// takes nothing over: its template is the same, or has been put back.
+func successor(replaced *inventory.Machine, inv *inventory.Inventory) *inventory.Group {
+	for _, g := range inv.Groups {
+		if g.Parent == replaced.Owner.Root() && !g.Superseded() && !slices.ContainsFunc(g.Machines, func(m *inventory.Machine) bool { return byAge(m, replaced) <= 0 }) {
+			return g
 		}
 	}
+	return nil
 }
 
 // with returns a list that has an item, and leaves the given one as it is.

@@ -86,7 +86,8 @@ func isUnproven(set *inventory.Group, last *state.Step) bool {
 func hasSuccessor(set *inventory.Group, t time.Time) bool {
 	newest := slices.MaxFunc(set.Machines, byAge)
 	return slices.ContainsFunc(set.Parent.Machines, func(m *inventory.Machine) bool {
-		return byAge(m, newest) > 0 && joinedBefore(m, t.Add(time.Second)) // Both times are cut to the second.
+		// Both times are cut to the second.
+		return m.Owner != nil && byAge(slices.MinFunc(m.Owner.Machines, byAge), newest) > 0 && joinedBefore(m, t.Add(time.Second))
 	})
 }
 
@@ -98,10 +99,11 @@ func joinedBefore(m *inventory.Machine, t time.Time) bool {
 	return m.Status.NodeRef.IsDefined() && m.CreationTimestamp.Time.Before(t)
 }
 
-// isPutBack reports whether a control plane has the template of its oldest member again, and later ones that have not.
+// isPutBack reports whether a control plane has the template of one member again, and a later one that has not.
 func isPutBack(cp *inventory.Group) bool {
-	oldest := slices.MinFunc(cp.Machines, byAge)
-	return !oldest.Outdated && slices.ContainsFunc(cp.Machines, func(m *inventory.Machine) bool { return m.Outdated && byAge(m, oldest) > 0 })
+	return slices.ContainsFunc(cp.Machines, func(good *inventory.Machine) bool {
+		return !good.Outdated && slices.ContainsFunc(cp.Machines, func(m *inventory.Machine) bool { return m.Outdated && byAge(m, good) > 0 })
+	})
 }
 
 func byAge(a, b *inventory.Machine) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }

@@ -126,7 +126,9 @@ func (c *cluster) takeStock() {
 	c.short.set(slices.ContainsFunc(c.groups, func(g *group) bool {
 		return len(c.where(func(h *host) bool { return h.group == g && h.joined })) < int(g.replicas)
 	}))
-	if c.rolling.set(c.upgrade.running || slices.ContainsFunc(c.hosts, (*host).isOutdated)); !c.rolling.now {
+	target := version(c.upgrade.minor)
+	behind := c.controlPlane.RunningVersion != target || slices.ContainsFunc(c.groups, func(g *group) bool { return g.version != target })
+	if c.rolling.set(behind || slices.ContainsFunc(c.hosts, (*host).isOutdated)); !c.rolling.now {
 		c.rollout = rollout{}
 	}
 	for _, h := range c.hosts {

@@ -32,6 +32,8 @@ type claim struct {
 	over bool
 	// shared is whether the node was out for another maintenance, so that it needed no slot.
 	shared bool
+	// drains is whether the maintenance itself has been granted the drain.
+	drains bool
 }
 
 // grant is a node's going out of service, or from a cordon to a drain.
@@ -66,6 +68,7 @@ func (h *host) noteDrain(d *v1alpha1.NodeDrain) []grant {
 		if h.claimOf(j) == nil {
 			h.claims = append(h.claims, &claim{job: j, granted: time.Now(), boots: -1, shared: len(h.spec.Requests) > 1})
 		}
+		h.claimOf(j).drains = r.Action == v1alpha1.ActionDrain
 	}
 	h.claims = slices.DeleteFunc(h.claims, func(c *claim) bool {
 		r := h.spec.Request(v1alpha1.RequestNodeMaintenance, c.job.name)
@@ -131,6 +134,11 @@ func (h *host) reviewClaims() {
 		expired := j.isLate() && !h.down.always(h.horizon())
 		timedOut := j.GiveUpAfter > 0 && time.Since(c.granted) >= j.GiveUpAfter.duration() && (h.pods > 0 || h.podsSince.After(h.horizon()))
 		c.over = c.over || rebooted || expired || timedOut
+	}
+	// drydock does not write a NodeDrain again that a person has deleted, only to remove it.
+	isOpen := func(c *claim) bool { return !c.over && !c.job.stopped.now }
+	if len(h.claims) > 0 && !slices.ContainsFunc(h.claims, isOpen) && get[*v1alpha1.NodeDrain](&h.tables, v1alpha1.NodeDrainName(h.cluster.name, h.name)) == nil {
+		h.noteDrain(nil)
 	}
 }
 

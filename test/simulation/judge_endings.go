@@ -53,7 +53,7 @@ func (g grant) judgeReplacementIsThere() {
 // judgeReturn judges the end of a claim.
 func (h *host) judgeReturn(c *claim) {
 	// A replacement that has only cordoned its node steps aside for a rollout.
-	stepsAside := c.job.replaces() && !h.drains.now
+	stepsAside := c.job.replaces() && !c.drains
 	if !c.over && !c.job.stopped.now && h.goneAt.IsZero() && !stepsAside {
 		h.violate(Endings, "%s lets go of %s before its work is done", c.job.name, h.name)
 	}

@@ -35,7 +35,7 @@ func (w *world) unfinished() string {
 		for _, g := range c.groups {
 			wanted += g.replicas
 		}
-		if c.rolling.now || len(c.hosts) != int(wanted) || slices.ContainsFunc(c.hosts, func(h *host) bool { return !h.isUp() }) {
+		if c.rolling.now || c.upgrade.running || len(c.hosts) != int(wanted) || slices.ContainsFunc(c.hosts, func(h *host) bool { return !h.isUp() }) {
 			return fmt.Sprintf("%s is not as its specs say%s", c.name, says(c.object().Status.Conditions, v1alpha1.CAPIRolloutHeldCondition))
 		}
 	}

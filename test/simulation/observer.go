@@ -90,6 +90,10 @@ func (c connection) LiveNodes(context.Context) ([]corev1.Node, error) {
 	return items[corev1.Node](apiClient{leader: c.leader, tables: &c.leader.tables}, c.cluster.name), nil
 }
 
+func (c connection) HasNode(_ context.Context, name string) (bool, error) {
+	return get[*corev1.Node](&c.leader.tables, name) != nil, nil
+}
+
 func (c connection) Order(order checks.Order) {
 	running := c.leader.checks
 	if len(order.Checks) == 0 {

@@ -19,7 +19,11 @@ type rescue struct {
 	owed bool
 }
 
+// showsFailure is false while a step runs: its result is not known then, and a later failure may be the next image's.
 func (c *cluster) showsFailure() bool {
+	if slices.ContainsFunc(c.hosts, func(h *host) bool { return h.deleted.now && h.drains.now }) {
+		return false
+	}
 	report := get[*v1alpha1.ClusterMaintenance](&c.tables, c.name)
 	return report != nil && c.leader != nil &&
 		slices.ContainsFunc(report.Status.Checks, func(s v1alpha1.CheckStatus) bool { return s.Result == v1alpha1.CheckFailed })

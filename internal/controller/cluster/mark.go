@@ -18,8 +18,8 @@ const (
 	// linger is how long a cluster must look clean before it is let go of, so that a write which was on
 	// its way has arrived.
 	linger = 2 * time.Second
-	// lastLookTimeout bounds the one call to a workload cluster that this reconciler makes.
-	lastLookTimeout = 10 * time.Second
+	// liveLookTimeout bounds the calls to a workload cluster that this reconciler makes.
+	liveLookTimeout = 10 * time.Second
 )
 
 // Marked reports whether a Cluster has drydock's mark, which is set before anything else is done to it
@@ -55,7 +55,7 @@ func (r *Reconciler) letGo(ctx context.Context, mem *memory, cluster *clusterv1.
 	if due := mem.finishedSince.Add(linger); r.Clock.Now().Before(due) {
 		return due, nil
 	}
-	lookCtx, cancel := context.WithTimeout(ctx, lastLookTimeout)
+	lookCtx, cancel := context.WithTimeout(ctx, liveLookTimeout)
 	defer cancel()
 	nodes, err := conn.LiveNodes(lookCtx)
 	if err != nil {

@@ -30,8 +30,9 @@ type Observer interface {
 type Connection interface {
 	// Order has checks evaluated in the background.
 	Order(order checks.Order)
-	// LiveNodes asks the API server.
+	// LiveNodes and HasNode ask the API server.
 	LiveNodes(ctx context.Context) ([]corev1.Node, error)
+	HasNode(ctx context.Context, name string) (bool, error)
 }
 
 // watcher is the Observer that watches API servers.
@@ -81,4 +82,11 @@ func (c connection) LiveNodes(ctx context.Context) ([]corev1.Node, error) {
 		return nil, err
 	}
 	return nodes.Items, nil
+}
+
+func (c connection) HasNode(ctx context.Context, name string) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, liveLookTimeout)
+	defer cancel()
+	_, err := c.conn.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	return err == nil, client.IgnoreNotFound(err)
 }

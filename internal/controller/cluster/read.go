@@ -12,6 +12,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/workload/checks"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -111,7 +112,7 @@ func stillConnecting(mem *memory, in scheduler.Input, term string) bool {
 }
 
 // confirm replaces all that people write, and that can call off a step, with the API server's copy.
-func (r *Reconciler) confirm(ctx context.Context, in *scheduler.Input) error {
+func (r *Reconciler) confirm(ctx context.Context, in *scheduler.Input, conn Connection) error {
 	var (
 		cluster      clusterv1.Cluster
 		policies     []v1alpha1.MaintenancePolicy
@@ -137,9 +138,29 @@ func (r *Reconciler) confirm(ctx context.Context, in *scheduler.Input) error {
 			return err
 		})
 	}
+	if conn != nil {
+		reads.Go(func() error { return confirmGone(ctx, conn, in.Machines, in.Nodes) })
+	}
 	if err := reads.Wait(); err != nil {
 		return fmt.Errorf("confirming the decision: %w", err)
 	}
 	in.Cluster, in.Policies, in.Maintenances, in.Now = &cluster, policies, maintenances.Items, r.Clock.Now()
+	return nil
+}
+
+// confirmGone fails if a deleting Machine has a Node that is not in the cache yet. It would be released undrained.
+func confirmGone(ctx context.Context, conn Connection, machines []clusterv1.Machine, cached []*corev1.Node) error {
+	for i := range machines {
+		m, name := &machines[i], machines[i].Status.NodeRef.Name
+		if m.DeletionTimestamp.IsZero() || name == "" || !metav1.HasAnnotation(m.ObjectMeta, v1alpha1.PreTerminateHookAnnotation) ||
+			slices.ContainsFunc(cached, func(n *corev1.Node) bool { return n.Name == name }) {
+			continue
+		}
+		if exists, err := conn.HasNode(ctx, name); err != nil {
+			return fmt.Errorf("looking for Node %s: %w", name, err)
+		} else if exists {
+			return fmt.Errorf("the cache has yet to see Node %s", name)
+		}
+	}
 	return nil
 }

@@ -117,7 +117,7 @@ func (r *Reconciler) pass(ctx context.Context, mem *memory, in scheduler.Input) 
 		return r.Clock.Now().Add(reprobe), nil
 	}
 
-	out, decided, err := r.decide(ctx, mem, &in)
+	out, decided, err := r.decide(ctx, mem, &in, conn)
 	if !decided {
 		return r.Clock.Now().Add(reprobe), err
 	}
@@ -149,7 +149,7 @@ func (r *Reconciler) pass(ctx context.Context, mem *memory, in scheduler.Input) 
 
 // decide decides again with a slot if only that is missing, and from live reads if a stale cache could do harm. It
 // reports false if there is no decision to act on.
-func (r *Reconciler) decide(ctx context.Context, mem *memory, in *scheduler.Input) (out scheduler.Output, decided bool, err error) {
+func (r *Reconciler) decide(ctx context.Context, mem *memory, in *scheduler.Input, conn Connection) (out scheduler.Output, decided bool, err error) {
 	out = scheduler.Decide(*in)
 	mem.rest(r.Clock.Now(), max(len(in.Nodes), len(in.Machines)))
 	if out.WantsSlot {
@@ -161,7 +161,7 @@ func (r *Reconciler) decide(ctx context.Context, mem *memory, in *scheduler.Inpu
 	if !out.NeedsLiveRead {
 		return out, true, nil
 	}
-	if err := r.confirm(ctx, in); err != nil {
+	if err := r.confirm(ctx, in, conn); err != nil {
 		// Nothing is granted, so the record stays as it is, and no hook may pass on a slot that is not stored.
 		out.Status.Rollout, out.Status.History, out.Status.Clearance = in.Previous.Rollout, in.Previous.History, nil
 		return out, false, errors.Join(err, r.writeReport(ctx, mem, in.Cluster, out.Status))

@@ -157,8 +157,12 @@ func (v view) isReady(node string) bool {
 	return v.nodes != nil && inventory.NodeReady(v.nodes.Node(node))
 }
 
-// isGranted reports whether the maintenance has a node out of service.
+// isGranted reports whether the maintenance has a node out of service. The Node's marks stand in for a NodeDrain that
+// has been deleted by hand or is not in the cache yet, though they do not say whose it was.
 func (v view) isGranted(node string) bool {
+	if v.drains[node] == nil && v.nodes != nil && v.nodes.Node(node) != nil {
+		return state.ReadMarks(v.nodes.Node(node)).Action != ""
+	}
 	r := v.node(node).Request()
 	return r != nil && r.Action != v1alpha1.ActionWait
 }

@@ -100,6 +100,9 @@ func needs(inv *inventory.Inventory) []need {
 			all = append(all, need{g, fmt.Sprintf("%s must replace Machine %s", g, g.Machines[failed].Name)})
 		case g.Kind == inventory.KindSet && have < want, g.Kind != inventory.KindSet && have > 0 && want > 0 && have != want:
 			all = append(all, need{g, fmt.Sprintf("%s has %d of %s", g, have, text.Count(want, "Machine"))})
+		case g == inv.ControlPlane && slices.ContainsFunc(g.Machines, func(m *inventory.Machine) bool { return m.Outdated }):
+			// A maintenance waits for that rollout, and its certificates may be running out.
+			all = append(all, need{g, g.String() + " must replace outdated Machines"})
 		}
 	}
 	return all

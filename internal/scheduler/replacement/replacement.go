@@ -87,11 +87,16 @@ func Rolling(g *inventory.Group, inv *inventory.Inventory) string {
 		return ""
 	case version != "" && metav1.HasLabel(d.ObjectMeta, clusterv1.ClusterTopologyOwnedLabel) && g.Version != version:
 		return fmt.Sprintf("%s has yet to be upgraded to %s", g, version)
-	case !rollsOnDelete(d) && slices.ContainsFunc(g.Machines, func(m *inventory.Machine) bool { return m.Outdated && !m.Detached }):
+	case !rollsOnDelete(d) && slices.ContainsFunc(g.Machines, awaitsRollout):
 		return g.String() + " is being rolled"
 	default:
 		return ""
 	}
+}
+
+// awaitsRollout is also true of a Machine that its rollout has deleted, and that has left its MachineSet because it was kept.
+func awaitsRollout(m *inventory.Machine) bool {
+	return m.Outdated && (!m.Detached || !state.HasReplacement(m.Machine))
 }
 
 // Identify returns the Identity of a node that exists, and that Refusal has accepted.
@@ -156,9 +161,9 @@ func Awaited(m *inventory.Machine, r *state.Replacement, inv *inventory.Inventor
 			lacking--
 		}
 	}
-	// A rollout's Machine keeps its place until it goes, and the maintenance holds it. It serves meanwhile.
+	// Any other deleted Machine keeps its place until it goes, and may be waiting for the maintenance. It serves meanwhile.
 	for _, other := range inv.Machines {
-		if other.Deleting() && other.Outdated && !other.Detached && !state.HasReplacement(other.Machine) && GroupOf(other, inv) == g &&
+		if other.Deleting() && !other.Detached && !state.HasReplacement(other.Machine) && GroupOf(other, inv) == g &&
 			other.Node.Ready() && !other.Node.Object.Spec.Unschedulable {
 			lacking--
 		}
