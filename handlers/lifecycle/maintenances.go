@@ -29,13 +29,15 @@ func listActive(ctx context.Context, cache, live client.Reader, namespace string
 	return append(known, others.Items...), err
 }
 
-// split returns the active maintenances of some clusters, and a selector for those of all other clusters.
+// split returns the active maintenances of some clusters, and a selector for those of all other clusters. It
+// reuses the slice that it is given.
 func split(cached []v1alpha1.NodeMaintenance, now time.Time) (known []v1alpha1.NodeMaintenance, rest fields.Selector) {
 	terms := []fields.Selector{
 		fields.OneTermNotEqualSelector("spec.stage", string(v1alpha1.StageIdle)),
 		fields.OneTermNotEqualSelector("spec.stage", string(v1alpha1.StageComplete)),
 	}
 	excluded, room := sets.New[string](), maxExcluded
+	known = cached[:0]
 	for i := range cached {
 		m, cluster := &cached[i], cached[i].Spec.ClusterName
 		if !state.IsActive(m, now) {

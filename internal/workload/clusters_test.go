@@ -190,6 +190,25 @@ func TestAServerThatFailsWithItsWatchOpen(t *testing.T) {
 	}
 }
 
+func TestAServedRequestSparesAProbe(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFleet(t, Pod{})
+		conn := f.connected()
+		f.sent()
+		for range 5 {
+			f.errorAfter(probeInterval - 2*time.Second).To(Succeed())
+			f.Expect(conn.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})).Error().To(Succeed())
+		}
+		f.Expect(f.sent()).To(HaveEach("workload.example/api/v1/nodes"))
+
+		f.serve("workload.example", server{status: http.StatusInternalServerError})
+		f.errorAfter(probeInterval - time.Second).To(Succeed())
+		_, err := conn.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
+		f.Expect(err).To(HaveOccurred())
+		f.errorAfter(time.Second).To(MatchError(ErrUnreachable))
+	})
+}
+
 func TestAProbeDoesNotQueueBehindOtherRequests(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFleet(t, Pod{})

@@ -32,8 +32,9 @@ type Connection struct {
 	HTTP   *http.Client
 	Client kubernetes.Interface
 
-	nodes *Informer
-	ctx   context.Context // The connection's lifetime.
+	transport *renewingTransport
+	nodes     *Informer
+	ctx       context.Context // The connection's lifetime.
 }
 
 // Context ends when the connection does.
@@ -63,6 +64,9 @@ func (c *Connection) Nodes() []*corev1.Node {
 func (c *Connection) probe(ctx context.Context) error {
 	return c.Client.Discovery().RESTClient().Get().AbsPath("/version").Throttle(nil).Timeout(probeTimeout).Do(ctx).Error()
 }
+
+// silentFor returns how long ago the server last served a request. It has, or there would be no Connection.
+func (c *Connection) silentFor() time.Duration { return time.Since(*c.transport.servedAt.Load()) }
 
 // connect returns a Connection that has answered a probe and has begun to load its Nodes. It ends with ctx.
 func (c *Clusters) connect(ctx context.Context, cluster types.NamespacedName) (*Connection, error) {
@@ -114,6 +118,6 @@ func (c *Clusters) dial(ctx context.Context, cluster types.NamespacedName, read 
 	if err != nil {
 		return nil, err
 	}
-	conn := &Connection{Cluster: cluster, Config: clients.Config, HTTP: clients.HTTP, Client: clients.Client, ctx: ctx}
+	conn := &Connection{Cluster: cluster, Config: clients.Config, HTTP: clients.HTTP, Client: clients.Client, transport: transport, ctx: ctx}
 	return conn, conn.probe(ctx)
 }

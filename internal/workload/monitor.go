@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -63,9 +62,14 @@ func (m *monitor) session(ctx context.Context) bool {
 	if m.report(ctx, conn, err); err != nil {
 		return false
 	}
-	// A fleet connects all at once, and its probes should not come in waves ever after.
-	pause := probeInterval - rand.N(probeInterval-firstReconnect) //nolint:gosec // It is no secret.
-	for failures := 0; failures < maxProbeFailures && !apierrors.IsUnauthorized(err) && sleep(ctx, pause); pause = probeInterval {
+	// A fleet connects all at once. Discovery's jitter soon spreads its probes.
+	pause := probeInterval
+	for failures := 0; failures < maxProbeFailures && !apierrors.IsUnauthorized(err) && sleep(ctx, pause); {
+		// Any request that was served is as good as a probe, and probes are most of what an idle fleet costs.
+		if pause = probeInterval - conn.silentFor(); pause > 0 && failures == 0 {
+			continue
+		}
+		pause = probeInterval
 		if err = conn.probe(ctx); err == nil {
 			failures = 0
 		} else {

@@ -32,6 +32,8 @@ type renewingTransport struct {
 	clock  clock.Clock
 
 	current atomic.Pointer[credentials]
+	// servedAt is when the server last did what it was asked, or nil.
+	servedAt atomic.Pointer[time.Time]
 
 	// renewing admits one renewal at a time, and guards failedAt.
 	renewing sync.Mutex
@@ -58,6 +60,9 @@ func (t *renewingTransport) use(config *rest.Config) error {
 func (t *renewingTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	used := t.current.Load()
 	resp, err := used.RoundTrip(req)
+	if err == nil && resp.StatusCode < http.StatusBadRequest {
+		t.servedAt.Store(new(t.clock.Now()))
+	}
 	if err != nil || resp.StatusCode != http.StatusUnauthorized || req.Body != nil && req.GetBody == nil || !t.renew(req.Context(), used) {
 		return resp, err
 	}

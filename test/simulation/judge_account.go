@@ -136,8 +136,8 @@ func (h *host) reviewClaims() {
 		c.over = c.over || rebooted || expired || timedOut
 	}
 	// drydock does not write a NodeDrain again that a person has deleted, only to remove it.
-	isOpen := func(c *claim) bool { return !c.over && !c.job.stopped.now }
-	if len(h.claims) > 0 && !slices.ContainsFunc(h.claims, isOpen) && get[*v1alpha1.NodeDrain](&h.tables, v1alpha1.NodeDrainName(h.cluster.name, h.name)) == nil {
+	isOpen := func(c *claim) bool { return !c.job.stopped.now && (!c.over || c.job.isLate() || c.job.GiveUpAfter > 0) }
+	if len(h.claims) > 0 && !h.deleted.now && !slices.ContainsFunc(h.claims, isOpen) && get[*v1alpha1.NodeDrain](&h.tables, v1alpha1.NodeDrainName(h.cluster.name, h.name)) == nil {
 		h.noteDrain(nil)
 	}
 }
