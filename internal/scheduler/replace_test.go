@@ -70,9 +70,10 @@ func (w replacing) provision(available metav1.ConditionStatus) string {
 	return m.Name
 }
 
-func (w replacing) drain(node string) {
-	w.report(node, 0)
-	w.editRecord(func(r *state.Record) { r.Drained = append(r.Drained, node) })
+// drainFirst has the maintenance find its first node empty.
+func (w replacing) drainFirst() {
+	w.report("a0", 0)
+	w.editRecord(func(r *state.Record) { r.Drained = append(r.Drained, "a0") })
 }
 
 // held reports whether the first Machine is.
@@ -90,7 +91,7 @@ func TestReplacementComesFirst(t *testing.T) {
 	w.setCondition(fresh, clusterv1.MachineAvailableCondition, metav1.ConditionTrue, "Test")
 	w.run()
 	w.Expect(w.granted()).To(Equal(nodes("a0")))
-	w.drain("a0")
+	w.drainFirst()
 	w.run()
 	w.Expect(w.held()).To(BeTrue(), "until the node is found empty for the Machine too")
 	w.report("a0", 0)
@@ -175,7 +176,7 @@ func TestReplacementComesAfter(t *testing.T) {
 	w := newReplacing(t, nodes("a0", "a1"), func(m *v1alpha1.NodeMaintenance) { m.Spec.Replacement = v1alpha1.ReplaceAfter })
 	w.Expect(w.run()).To(BeEmpty())
 	w.Expect(w.granted()).To(Equal(nodes("a0")))
-	w.drain("a0")
+	w.drainFirst()
 	w.Expect(w.run()).To(Equal(nodes("a0")))
 	w.report("a0", 0)
 	w.run()
@@ -194,7 +195,7 @@ func TestAMachineThatAnotherMaintenanceHasIsKept(t *testing.T) {
 	w := newReplacing(t, nodes("a0"), func(m *v1alpha1.NodeMaintenance) { m.Spec.Replacement = v1alpha1.ReplaceAfter })
 	w.maintain("firmware", nodes("a0"))
 	w.run()
-	w.drain("a0")
+	w.drainFirst()
 	w.Expect(w.run()).To(Equal(nodes("a0")))
 	w.Expect(w.reason("a0", v1alpha1.CAPIRolloutHeldCondition)).To(Equal(v1alpha1.MaintenanceReason))
 }
@@ -280,7 +281,7 @@ func TestAMachineGoesOnTheDrainOfEitherMaintenanceThatReplacesIt(t *testing.T) {
 	w.Expect(copied.Write(other)).To(Succeed())
 	w.Maintenances, w.Now = append(w.Maintenances, *other), w.Now.Add(time.Minute)
 	w.run()
-	w.drain("a0")
+	w.drainFirst()
 	w.Expect(w.run()).To(Equal(nodes("a0")))
 	w.report("a0", 0)
 	w.run()

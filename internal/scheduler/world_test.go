@@ -117,10 +117,6 @@ func (w *world) setReady(name string, ready bool) {
 	w.node(name).Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: state}}
 }
 
-func (w *world) ready(name string) bool {
-	return w.node(name) != nil && w.node(name).Status.Conditions[0].Status == corev1.ConditionTrue
-}
-
 func (w *world) setCondition(machine, conditionType string, state metav1.ConditionStatus, reason string) {
 	meta.SetStatusCondition(&w.machine(machine).Status.Conditions,
 		metav1.Condition{Type: conditionType, Status: state, Reason: reason, LastTransitionTime: metav1.NewTime(w.Now)})

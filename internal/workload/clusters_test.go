@@ -93,17 +93,17 @@ func (f *fleet) sent() []string {
 	return f.requests
 }
 
-// errorAfter asserts on the error of Get after some time.
-func (f *fleet) errorAfter(d time.Duration) Assertion {
+// errorAfter returns the error of Get after some time.
+func (f *fleet) errorAfter(d time.Duration) error {
 	time.Sleep(d)
 	synctest.Wait()
 	_, err := f.Get(context.Background(), prod)
-	return f.Expect(err)
+	return err
 }
 
 func (f *fleet) connected() *Connection {
 	f.Connect(provisioned())
-	f.errorAfter(time.Second).To(Succeed())
+	f.Expect(f.errorAfter(time.Second)).To(Succeed())
 	conn, _ := f.Get(context.Background(), prod)
 	return conn
 }
@@ -141,21 +141,21 @@ func (f *fleet) RoundTrip(req *http.Request) (*http.Response, error) {
 func TestOnlyAManagedClusterWithInfrastructureIsAsked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFleet(t, Pod{})
-		f.errorAfter(0).To(MatchError(ErrConnecting))
+		f.Expect(f.errorAfter(0)).To(MatchError(ErrConnecting))
 		f.Connect(&clusterv1.Cluster{ObjectMeta: provisioned().ObjectMeta})
-		f.errorAfter(time.Minute).To(MatchError(ErrConnecting))
+		f.Expect(f.errorAfter(time.Minute)).To(MatchError(ErrConnecting))
 		f.Expect(f.sent()).To(BeEmpty())
 
 		conn := f.connected()
 		f.Expect(f.connected()).To(BeIdenticalTo(conn))
 		f.sent()
 		f.told.Store(0)
-		f.errorAfter(time.Minute).To(Succeed())
+		f.Expect(f.errorAfter(time.Minute)).To(Succeed())
 		f.Expect(f.sent()).To(Equal(slices.Repeat([]string{"workload.example/version"}, 6)))
 
 		f.Disconnect(prod)
 		f.Expect(conn.Context().Err()).To(HaveOccurred())
-		f.errorAfter(time.Minute).To(MatchError(ErrConnecting))
+		f.Expect(f.errorAfter(time.Minute)).To(MatchError(ErrConnecting))
 		f.Expect(f.sent()).To(BeEmpty())
 		f.Expect(f.told.Load()).To(BeZero())
 	})
@@ -169,22 +169,22 @@ func TestAServerThatFailsWithItsWatchOpen(t *testing.T) {
 				conn := f.connected()
 				f.told.Store(0)
 				f.serve("workload.example", broken)
-				f.errorAfter(15 * time.Second).To(MatchError(ErrUnreachable))
+				f.Expect(f.errorAfter(15 * time.Second)).To(MatchError(ErrUnreachable))
 				f.Expect(f.told.Swap(0)).To(BeEquivalentTo(1))
 
 				f.serve("workload.example", server{token: "valid"})
-				f.errorAfter(15 * time.Second).To(Succeed())
+				f.Expect(f.errorAfter(15 * time.Second)).To(Succeed())
 				f.Expect(f.told.Swap(0)).To(BeEquivalentTo(1))
 				f.Expect(f.connected()).To(BeIdenticalTo(conn), "a short outage ends no connection")
 
 				f.serve("workload.example", broken)
-				f.errorAfter(time.Hour).To(MatchError(ErrUnreachable))
+				f.Expect(f.errorAfter(time.Hour)).To(MatchError(ErrUnreachable))
 				f.Expect(f.told.Load()).To(BeEquivalentTo(1))
 				f.Expect(conn.Context().Err()).To(HaveOccurred())
 				f.Expect(len(f.sent())).To(BeNumerically("<", 180), "attempts in an hour")
 
 				f.serve("workload.example", server{token: "valid"})
-				f.errorAfter(36 * time.Second).To(Succeed())
+				f.Expect(f.errorAfter(36 * time.Second)).To(Succeed())
 			})
 		})
 	}
@@ -196,16 +196,16 @@ func TestAServedRequestSparesAProbe(t *testing.T) {
 		conn := f.connected()
 		f.sent()
 		for range 5 {
-			f.errorAfter(probeInterval - 2*time.Second).To(Succeed())
+			f.Expect(f.errorAfter(probeInterval - 2*time.Second)).To(Succeed())
 			f.Expect(conn.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})).Error().To(Succeed())
 		}
 		f.Expect(f.sent()).To(HaveEach("workload.example/api/v1/nodes"))
 
 		f.serve("workload.example", server{status: http.StatusInternalServerError})
-		f.errorAfter(probeInterval - time.Second).To(Succeed())
+		f.Expect(f.errorAfter(probeInterval - time.Second)).To(Succeed())
 		_, err := conn.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
 		f.Expect(err).To(HaveOccurred())
-		f.errorAfter(time.Second).To(MatchError(ErrUnreachable))
+		f.Expect(f.errorAfter(time.Second)).To(MatchError(ErrUnreachable))
 	})
 }
 
@@ -216,7 +216,7 @@ func TestAProbeDoesNotQueueBehindOtherRequests(t *testing.T) {
 		for range 100 {
 			go func() { _, _ = conn.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{}) }()
 		}
-		f.errorAfter(30 * time.Second).To(Succeed())
+		f.Expect(f.errorAfter(30 * time.Second)).To(Succeed())
 	})
 }
 
@@ -239,7 +239,7 @@ func TestAChangedKubeconfigIsPickedUp(t *testing.T) {
 				f.store(tc.kubeconfig)
 				f.serve("workload.example", tc.old)
 				f.serve("moved.example", server{token: "new"})
-				f.errorAfter(tc.within).To(Succeed())
+				f.Expect(f.errorAfter(tc.within)).To(Succeed())
 				after := f.connected()
 				f.Expect(after.Config.Host).To(Equal("https://" + tc.host))
 				f.Expect(after == before).To(Equal(tc.host == "workload.example"), "a connection outlasts new credentials, and no more")
@@ -260,7 +260,7 @@ func TestASelfHostedClusterIsReachedFromInside(t *testing.T) {
 
 				f.store(withFields("", "token: new"))
 				f.serve(host, server{token: "new"})
-				f.errorAfter(time.Minute).To(Succeed())
+				f.Expect(f.errorAfter(time.Minute)).To(Succeed())
 				f.Expect(f.connected()).To(BeIdenticalTo(conn))
 			})
 		})
