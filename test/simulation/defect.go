@@ -23,6 +23,12 @@ func (d Defect) misread(o client.Object) client.Object {
 	return o
 }
 
+func (d Defect) misobserve(in *scheduler.Input) {
+	if d.Observe != nil {
+		d.Observe(in)
+	}
+}
+
 func (d Defect) miswrite(stored, next client.Object) {
 	if d.Write != nil {
 		assign(next, clone(next)) // It shares memory with the stored one.

@@ -43,9 +43,7 @@ func (o observer) Observe(_ context.Context, in *scheduler.Input) (clusterreconc
 			in.Foreign.Requests = append(in.Foreign.Requests, sources.Request{Source: "repairs.example.com", Name: h.name, Nodes: []string{h.name}, State: sources.Active})
 		}
 	}
-	if o.defect.Observe != nil {
-		o.defect.Observe(in)
-	}
+	o.defect.misobserve(in)
 	return conn, nil
 }
 
@@ -91,7 +89,12 @@ func (c connection) LiveNodes(context.Context) ([]corev1.Node, error) {
 }
 
 func (c connection) HasNode(_ context.Context, name string) (bool, error) {
-	return get[*corev1.Node](&c.leader.tables, name) != nil, nil
+	var seen scheduler.Input
+	if node := get[*corev1.Node](&c.leader.tables, name); node != nil {
+		seen.Nodes = []*corev1.Node{node}
+	}
+	c.leader.defect.misobserve(&seen)
+	return len(seen.Nodes) > 0, nil
 }
 
 func (c connection) Order(order checks.Order) {
