@@ -4,6 +4,8 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -43,7 +45,17 @@ func newHalfReplaced(ctx context.Context, name string) *halfReplaced {
 	h.old = must(h.cluster.NodeNames(ctx, "a"))
 	h.machine = must(h.cluster.MachineOf(ctx, h.old[0]))
 	Expect(h.cluster.Deploy(ctx, lab.App{Name: "db", On: h.old[:1], MinAvailable: "1"})).To(Succeed())
-	h.cluster.OnNewNode(func(*corev1.Node) bool { return !h.hostless.Load() && h.made.Add(1) > 0 })
+	// After a move, the provider offers each Machine's node again.
+	var seen sync.Map
+	h.cluster.OnNewNode(func(node *corev1.Node) bool {
+		if h.hostless.Load() {
+			return false
+		}
+		if _, again := seen.LoadOrStore(node.Name, true); !again && !slices.Contains(h.old, node.Name) {
+			h.made.Add(1)
+		}
+		return true
+	})
 	return h
 }
 
@@ -118,7 +130,7 @@ var _ = Describe("clusterctl move in the middle of a replacement", Label("move",
 		h.await(ctx, m, maintenanceNode(h.old[0], v1alpha1.NodePending, "has no Node yet"))
 
 		Expect(release.Run(ctx, "clusterctl", arguments(h.scenario.API, elsewhere)...)).Error().To(MatchError(ContainSubstring("still provisioning the node")))
-		Expect(h.cluster.Get(ctx)).NotTo(HaveField("Spec.Paused", HaveValue(BeTrue())))
+		Expect(h.cluster.Get(ctx)).To(HaveField("Spec.Paused", BeNil()))
 	})
 
 	It("pauses the cluster and waits in vain for a Machine that is held under First, which goes on when it is resumed", func(ctx context.Context) {
