@@ -34,7 +34,7 @@ func RunReal(ctx context.Context, cluster *lab.Cluster, seed uint64) Result {
 	s := &scenario{Scenario: cluster.Scenario, seed: seed, plan: newRealPlan(seed), cluster: cluster, members: []member{{Cluster: cluster}}, restarts: &restarts{}}
 	s.say("seed %d: %+v", seed, s.limits)
 	if result.Err = s.adopt(ctx); result.Err == nil {
-		result.Err = s.play(ctx, func() error { return nil }, func() {})
+		result.Err = s.play(ctx, func() error { return nil })
 	}
 	result.Took = time.Since(start)
 	s.conclude(ctx, &result)

@@ -11,7 +11,7 @@ import (
 	"github.com/capi-drydock/drydock/test/lab"
 )
 
-// restarts are the real restarts of a lab's API servers. They hit each seed that runs, also those of an earlier batch.
+// restarts are the real restarts of a lab's API servers. They hit each seed that runs.
 type restarts struct {
 	mu  sync.Mutex
 	all []restart

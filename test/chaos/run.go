@@ -26,7 +26,7 @@ type Options struct {
 	// Restarts kills the lab's real API servers, which hits all who use it. Without it, each scenario's way to
 	// them is closed instead.
 	Restarts bool
-	// Parallel is how many seeds have their storms side by side. Zero is all.
+	// Parallel is how many seeds run side by side. Zero is all.
 	Parallel int
 	// Finished, if set, is told of each result as soon as it is there. The calls may overlap.
 	Finished func(Result)
@@ -64,8 +64,8 @@ func (r Result) String() string {
 	return strings.Join(lines, "\n  ")
 }
 
-// Run runs seeds in batches, and returns the results in the order of the seeds. A batch is set up as soon as the
-// storms of the one before are over, so that no batch waits for a seed that is slow to come to rest.
+// Run runs seeds in batches, and returns the results in the order of the seeds. Batches do not overlap: a seed has
+// five minutes to come to rest, and a later batch's restarts and load would take much of that.
 func Run(ctx context.Context, l *lab.Lab, o Options, seeds ...uint64) []Result {
 	r := &run{Options: o, lab: l}
 	results := make([]Result, len(seeds))
@@ -75,7 +75,6 @@ func Run(ctx context.Context, l *lab.Lab, o Options, seeds ...uint64) []Result {
 	for batch := range slices.Chunk(results, cmp.Or(o.Parallel, len(seeds), 1)) {
 		r.batch(ctx, batch)
 	}
-	r.running.Wait()
 	return results
 }
 
@@ -84,14 +83,13 @@ type run struct {
 	Options
 	lab      *lab.Lab
 	restarts restarts
-	running  sync.WaitGroup
 }
 
-// batch returns when the storms of some seeds are over. They begin together, so that a restart of an API server,
+// batch runs some seeds. Their storms begin together, so that a restart of an API server,
 // which the first seed times, hits none that is being set up.
 func (r *run) batch(ctx context.Context, results []Result) {
 	start := time.Now()
-	var setUp, storms sync.WaitGroup
+	var setUp, running sync.WaitGroup
 	restarted := sync.OnceValue(func() error {
 		if !r.Restarts {
 			return nil
@@ -99,9 +97,8 @@ func (r *run) batch(ctx context.Context, results []Result) {
 		return r.restarts.both(ctx, r.lab, dice{Rand: rand.New(rand.NewPCG(results[0].Seed, 1)), storm: r.Storm})
 	})
 	setUp.Add(len(results))
-	storms.Add(len(results))
 	for i := range results {
-		r.running.Go(func() {
+		running.Go(func() {
 			// This ends the seed's recording.
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
@@ -112,9 +109,7 @@ func (r *run) batch(ctx context.Context, results []Result) {
 			}
 			setUp.Done()
 			if setUp.Wait(); result.Err == nil {
-				result.Err = s.play(ctx, restarted, storms.Done)
-			} else {
-				storms.Done()
+				result.Err = s.play(ctx, restarted)
 			}
 			result.Took = time.Since(start)
 			s.conclude(ctx, result)
@@ -125,14 +120,14 @@ func (r *run) batch(ctx context.Context, results []Result) {
 	}
 	setUp.Wait()
 	_ = restarted() // Each seed gets the error too.
-	storms.Wait()
+	running.Wait()
 }
 
 // play takes a scenario that is set up through its storm, to its rest with policies and then without.
-func (s *scenario) play(ctx context.Context, restarted func() error, stormOver func()) error {
+func (s *scenario) play(ctx context.Context, restarted func() error) error {
 	part := s.accompany(ctx)
 	err := errors.Join(s.weather(ctx), restarted())
-	if stormOver(); err == nil {
+	if err == nil {
 		s.calmed, err = true, s.calm(ctx)
 	}
 	if err = errors.Join(err, part()); err != nil {
