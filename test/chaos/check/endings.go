@@ -50,14 +50,14 @@ func (j *judge) giveBack(i int, key turnKey, t turn) {
 	ready := func(w *world) bool { return w.ready(key.node) }
 	switch {
 	case t.boot == nil || !m.active() || m.Spec.Drain.OnTimeout == "GiveUp":
-	case now.drainOf(key.node).drainsFor(byMachine, nameOf(now.machineOf(key.node))):
-		// The node stays out. Whether its Machine may go is for rule 6.
 	case t.handedBack:
 		j.Tally.HandedBack++
 	case m.Spec.DoneWhen == rebooted && around.ever(func(w *world) bool { return ready(w) && w.nodes[key.node].Status.NodeInfo.BootID != *t.boot }):
 		j.Tally.Rebooted++
 	case m.over(now.at) && around.ever(ready):
 		j.Tally.HandedBack++
+	case now.drainOf(key.node).drainsFor(byMachine, nameOf(now.machineOf(key.node))):
+		// The node stays out. Whether its Machine may go is for rule 6.
 	case around.ever(gone):
 	default:
 		j.report(Endings, now.at, "NodeMaintenance %s gave node %s back before the work on it was done", key.maintenance, key.node)
