@@ -30,7 +30,7 @@ var _ = Describe("A chaos run with power cuts", Label("chaos"), func() {
 		Expect(result.Tally).To(And(HaveField("Rebooted", BeNumerically(">", 0)), HaveField("Releases", BeNumerically(">=", 3)), HaveField("Unhooked", 0)))
 
 		// Requests fail when a node that serves loses its power, whatever drydock does.
-		must(cluster.Kubectl(ctx, "rollout", "status", "statefulset/db", "--timeout=3m"))
+		must(cluster.Kubectl(ctx, "wait", "--for=jsonpath={.status.readyReplicas}=3", "statefulset/db", "--timeout=3m"))
 		writes, requests := must(db.Stop(ctx)), must(shop.Stop(ctx))
 		AddReportEntry("the clients", fmt.Sprint(writes, "\n", requests))
 		Expect(writes.Lost).To(BeZero())
