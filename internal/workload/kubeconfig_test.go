@@ -54,12 +54,12 @@ func TestAKubeconfigMustStandAlone(t *testing.T) {
 				f := newFleet(t, Pod{})
 				f.store(value)
 				f.Connect(provisioned())
-				f.errorAfter(0).To(And(refused, MatchError(ErrUnreachable)))
+				f.Expect(f.errorAfter(0)).To(And(refused, MatchError(ErrUnreachable)))
 				f.Expect(f.sent()).To(BeEmpty())
 
 				f.serve("workload.example", server{status: http.StatusBadGateway})
 				f.store(withFields("", "token: valid"))
-				f.errorAfter(30*time.Second).To(And(MatchError(ErrUnreachable), Not(refused)), "the refusal is forgotten")
+				f.Expect(f.errorAfter(30*time.Second)).To(And(MatchError(ErrUnreachable), Not(refused)), "the refusal is forgotten")
 			})
 		})
 	}
