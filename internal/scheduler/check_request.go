@@ -36,6 +36,6 @@ func (r checkRequest) answer(all []*check, s *scope) string {
 
 func anyDryRun(maintenances []v1alpha1.NodeMaintenance) bool {
 	return slices.ContainsFunc(maintenances, func(m v1alpha1.NodeMaintenance) bool {
-		return m.Spec.Stage == v1alpha1.StageIdle && m.DeletionTimestamp.IsZero()
+		return m.IsDryRun()
 	})
 }

@@ -145,7 +145,7 @@ func (m *maintenance) request(n *node, position int, options v1alpha1.DrainOptio
 func notePlanned(nodes nodeSet, all []v1alpha1.NodeMaintenance) {
 	for i := range all {
 		m := &all[i]
-		idle := m.Spec.Stage == v1alpha1.StageIdle && m.DeletionTimestamp.IsZero()
+		idle := m.IsDryRun()
 		if !idle && (!m.IsActive() || m.Status.Phase != v1alpha1.MaintenanceScheduled) {
 			continue
 		}

@@ -68,8 +68,21 @@ func flicker(d dice) action {
 	}
 }
 
-// reboot does what the receiver of the callback node.drained would.
+// reboot reboots the drained nodes of the simulated lab.
 func reboot(ctx context.Context, s *scenario) error {
+	return s.eachDrained(ctx, func(node string) error {
+		return s.take(ctx, "reboot "+node, func(ctx context.Context, s *scenario) error {
+			// A host takes a moment to go down.
+			sleep(ctx, check.Skew)
+			err := s.cluster.SetNode(ctx, node, kubelet.Unreachable)
+			sleep(ctx, rebootTime)
+			return errors.Join(client.IgnoreNotFound(err), client.IgnoreNotFound(kubelet.Boot(ctx, s.cluster.Client, node)))
+		})
+	})
+}
+
+// eachDrained stands in for the receiver of the first maintenance's callback node.drained, until do fails or ctx ends.
+func (s *scenario) eachDrained(ctx context.Context, do func(node string) error) error {
 	last := map[string]time.Time{}
 	for {
 		drained, err := s.awaitDrain(ctx, func(d v1alpha1.NodeDrain) bool {
@@ -78,17 +91,10 @@ func reboot(ctx context.Context, s *scenario) error {
 		if err != nil {
 			return err
 		}
-		node := drained.Spec.NodeName
-		if err := s.take(ctx, "reboot "+node, func(ctx context.Context, s *scenario) error {
-			// A host takes a moment to go down.
-			sleep(ctx, check.Skew)
-			err := s.cluster.SetNode(ctx, node, kubelet.Unreachable)
-			sleep(ctx, rebootTime)
-			return errors.Join(client.IgnoreNotFound(err), client.IgnoreNotFound(kubelet.Boot(ctx, s.cluster.Client, node)))
-		}); err != nil {
+		if err := do(drained.Spec.NodeName); err != nil {
 			return err
 		}
-		last[node] = time.Now()
+		last[drained.Spec.NodeName] = time.Now()
 	}
 }
 

@@ -147,29 +147,19 @@ func (p *powerSwitches) cut(draining *string, hitsDrain bool, pick int, dark tim
 	}
 }
 
-// rebootDrained does what the receiver of the callback node.drained would.
+// rebootDrained reboots each drained node, unless it is in a power cut.
 func (p *powerSwitches) rebootDrained(dark time.Duration) action {
 	return func(ctx context.Context, s *scenario) error {
-		last := map[string]time.Time{}
-		for {
-			drained, err := s.awaitDrain(ctx, func(d v1alpha1.NodeDrain) bool {
-				return d.IsDrained() && d.Spec.Request(v1alpha1.RequestNodeMaintenance, "first") != nil && time.Since(last[d.Spec.NodeName]) > rebootAgain
+		return s.eachDrained(ctx, func(node string) error {
+			if !p.of(node).TryLock() {
+				return nil
+			}
+			defer p.of(node).Unlock()
+			return s.take(ctx, "reboot "+node, func(ctx context.Context, s *scenario) error {
+				sleep(ctx, check.Skew)
+				return s.powerCycle(ctx, node, dark)
 			})
-			if err != nil {
-				return err
-			}
-			node := drained.Spec.NodeName
-			if lock := p.of(node); lock.TryLock() {
-				err = s.take(ctx, "reboot "+node, func(ctx context.Context, s *scenario) error {
-					sleep(ctx, check.Skew)
-					return s.powerCycle(ctx, node, dark)
-				})
-				if lock.Unlock(); err != nil {
-					return err
-				}
-			}
-			last[node] = time.Now()
-		}
+		})
 	}
 }
 
