@@ -11,7 +11,7 @@ import (
 	"github.com/capi-drydock/drydock/test/lab"
 )
 
-// restarts are the real restarts of a lab's API servers. They hit each seed that runs.
+// restarts are the real restarts of a lab's API servers in one batch. They hit each of its seeds.
 type restarts struct {
 	mu  sync.Mutex
 	all []restart
@@ -55,14 +55,10 @@ func (r *restarts) during(server lab.Component, t time.Time) bool {
 	})
 }
 
-// since returns the restarts that began after some time.
-func (r *restarts) since(t time.Time) (j journal) {
+func (r *restarts) journal() (j journal) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, one := range r.all {
-		if one.began.Before(t) {
-			continue
-		}
 		if j = append(j, entry{one.began, "restart " + string(one.server)}); !one.ended.IsZero() {
 			j = append(j, entry{one.ended, "  over: restart " + string(one.server)})
 		}

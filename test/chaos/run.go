@@ -67,34 +67,26 @@ func (r Result) String() string {
 // Run runs seeds in batches, and returns the results in the order of the seeds. Batches do not overlap: a seed has
 // five minutes to come to rest, and a later batch's restarts and load would take much of that.
 func Run(ctx context.Context, l *lab.Lab, o Options, seeds ...uint64) []Result {
-	r := &run{Options: o, lab: l}
 	results := make([]Result, len(seeds))
 	for i, seed := range seeds {
 		results[i].Seed = seed
 	}
 	for batch := range slices.Chunk(results, cmp.Or(o.Parallel, len(seeds), 1)) {
-		r.batch(ctx, batch)
+		runBatch(ctx, l, o, batch)
 	}
 	return results
 }
 
-// run is what the seeds of one Run share.
-type run struct {
-	Options
-	lab      *lab.Lab
-	restarts restarts
-}
-
-// batch runs some seeds. Their storms begin together, so that a restart of an API server,
+// runBatch runs some seeds. Their storms begin together, so that a restart of an API server,
 // which the first seed times, hits none that is being set up.
-func (r *run) batch(ctx context.Context, results []Result) {
-	start := time.Now()
+func runBatch(ctx context.Context, l *lab.Lab, o Options, results []Result) {
+	start, servers := time.Now(), &restarts{}
 	var setUp, running sync.WaitGroup
 	restarted := sync.OnceValue(func() error {
-		if !r.Restarts {
+		if !o.Restarts {
 			return nil
 		}
-		return r.restarts.both(ctx, r.lab, dice{Rand: rand.New(rand.NewPCG(results[0].Seed, 1)), storm: r.Storm})
+		return servers.both(ctx, l, dice{Rand: rand.New(rand.NewPCG(results[0].Seed, 1)), storm: o.Storm})
 	})
 	setUp.Add(len(results))
 	for i := range results {
@@ -103,9 +95,9 @@ func (r *run) batch(ctx context.Context, results []Result) {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			result := &results[i]
-			s := &scenario{seed: result.Seed, plan: newPlan(result.Seed, r.Options), restarts: &r.restarts}
+			s := &scenario{seed: result.Seed, plan: newPlan(result.Seed, o), restarts: servers}
 			if result.Err = ctx.Err(); result.Err == nil {
-				result.Err = s.setUp(ctx, r.lab)
+				result.Err = s.setUp(ctx, l)
 			}
 			setUp.Done()
 			if setUp.Wait(); result.Err == nil {
@@ -113,8 +105,8 @@ func (r *run) batch(ctx context.Context, results []Result) {
 			}
 			result.Took = time.Since(start)
 			s.conclude(ctx, result)
-			if result.Err = errors.Join(result.Err, s.remove(ctx)); r.Finished != nil {
-				r.Finished(*result)
+			if result.Err = errors.Join(result.Err, s.remove(ctx)); o.Finished != nil {
+				o.Finished(*result)
 			}
 		})
 	}
@@ -143,7 +135,7 @@ func (s *scenario) conclude(ctx context.Context, r *Result) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepTimeout)
 	defer cancel()
-	r.Dir, r.Journal = s.Dir, s.journal.with(s.restarts.since(s.journal[0].at)).String()
+	r.Dir, r.Journal = s.Dir, s.journal.with(s.restarts.journal()).String()
 	errs := []error{r.Err, s.save("journal.txt", []byte(r.Journal))}
 	if len(s.members) > 0 && s.members[len(s.members)-1].recorder != nil {
 		errs = append(errs, s.judge(r))
