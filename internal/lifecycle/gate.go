@@ -26,7 +26,7 @@ func Gate(m Machine, now time.Time) Decision {
 
 // cause is the table of precedence: the first rule that applies decides.
 func (m *Machine) cause(timedOut bool) Cause {
-	started, hooked := !m.DrainStartedAt.IsZero(), m.Hooks != Hooks{}
+	started, hooked := !m.DrainStartedAt.IsZero(), m.Hooks.Any()
 	switch {
 	case !m.Managed:
 		return Unmanaged

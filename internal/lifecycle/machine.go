@@ -3,6 +3,9 @@ package lifecycle
 import (
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/scheduler/hold"
 )
@@ -67,6 +70,17 @@ type Replacement struct {
 
 // Hooks are drydock's two hooks on a Machine.
 type Hooks struct{ PreDrain, PreTerminate bool }
+
+// HooksOf returns those that a Machine has.
+func HooksOf(m *clusterv1.Machine) Hooks {
+	return Hooks{
+		PreDrain:     metav1.HasAnnotation(m.ObjectMeta, v1alpha1.PreDrainHookAnnotation),
+		PreTerminate: metav1.HasAnnotation(m.ObjectMeta, v1alpha1.PreTerminateHookAnnotation),
+	}
+}
+
+// Any reports whether Cluster API will wait for drydock at all.
+func (h Hooks) Any() bool { return h.PreDrain || h.PreTerminate }
 
 // Role is what a Machine is to its group.
 type Role int

@@ -174,7 +174,7 @@ func anyMachineGoes(inv *inventory.Inventory, wanted map[string]desired.Machine)
 		if !decided || !want.Delete && want.Detach == nil && want.PreDrain && want.PreTerminate {
 			return false
 		}
-		has := hooksOf(m.Machine)
+		has := lifecycle.HooksOf(m.Machine)
 		return want.Delete || want.Detach != nil || has.PreDrain && !want.PreDrain || has.PreTerminate && !want.PreTerminate
 	})
 }

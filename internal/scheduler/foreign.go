@@ -74,7 +74,7 @@ func isLeftover(r sources.Request, n *node, previous v1alpha1.ClusterMaintenance
 	default:
 		// drydock's own work does not bring a leftover back to life, which would keep the node cordoned for good.
 		// Nor does it end a request that was live when that work began.
-		isOurs := marks.Action != "" && marks.Cordon || n.Machine != nil && n.Machine.Deleting() && (marks.Action != "" || !hooksOf(n.Machine.Machine).PreDrain)
+		isOurs := marks.Action != "" && marks.Cordon || n.Machine != nil && n.Machine.Deleting() && (marks.Action != "" || !lifecycle.HooksOf(n.Machine.Machine).PreDrain)
 		return isOurs && !slices.ContainsFunc(previous.Active, func(a v1alpha1.ActiveMaintenance) bool { return a.Source == r.Source && a.Name == r.Name })
 	}
 }

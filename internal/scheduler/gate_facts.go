@@ -25,7 +25,7 @@ func gateFacts(d *deletion, inv *inventory.Inventory, h hold.Hold, s *scope, c *
 	exclusion, excluded := m.Annotations[clusterv1.ExcludeNodeDrainingAnnotation]
 	facts := lifecycle.Machine{
 		Managed:            s.enforced,
-		Hooks:              hooksOf(m.Machine),
+		Hooks:              lifecycle.HooksOf(m.Machine),
 		OtherHooks:         otherPreDrainHooks(m),
 		AtPreTerminate:     m.DeletionStep() == clusterv1.MachineDeletingWaitingForPreTerminateHookReason,
 		InfrastructureGone: infrastructure != nil && infrastructure.Reason == clusterv1.MachineInfrastructureDeletedReason,
@@ -63,13 +63,6 @@ func gateFacts(d *deletion, inv *inventory.Inventory, h hold.Hold, s *scope, c *
 		facts.ControlPlane = controlPlaneFacts(m, inv, c)
 	}
 	return facts
-}
-
-func hooksOf(m *clusterv1.Machine) lifecycle.Hooks {
-	return lifecycle.Hooks{
-		PreDrain:     metav1.HasAnnotation(m.ObjectMeta, v1alpha1.PreDrainHookAnnotation),
-		PreTerminate: metav1.HasAnnotation(m.ObjectMeta, v1alpha1.PreTerminateHookAnnotation),
-	}
 }
 
 func otherPreDrainHooks(m *inventory.Machine) []string {

@@ -23,7 +23,7 @@ func isClean(o inventory.Objects) bool {
 
 func anyTouched(machines []clusterv1.Machine) bool {
 	for i := range machines {
-		if m := &machines[i]; hooksOf(m) != (lifecycle.Hooks{}) || hasOurShield(m) {
+		if m := &machines[i]; lifecycle.HooksOf(m).Any() || hasOurShield(m) {
 			return true
 		}
 	}

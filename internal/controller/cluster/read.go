@@ -20,6 +20,7 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/scheduler"
 	"github.com/capi-drydock/drydock/internal/workload"
 	"github.com/capi-drydock/drydock/internal/workload/sources"
@@ -152,7 +153,7 @@ func (r *Reconciler) confirm(ctx context.Context, in *scheduler.Input, conn Conn
 func confirmGone(ctx context.Context, conn Connection, machines []clusterv1.Machine, cached []*corev1.Node) error {
 	for i := range machines {
 		m, name := &machines[i], machines[i].Status.NodeRef.Name
-		if m.DeletionTimestamp.IsZero() || name == "" || !metav1.HasAnnotation(m.ObjectMeta, v1alpha1.PreTerminateHookAnnotation) ||
+		if m.DeletionTimestamp.IsZero() || name == "" || !lifecycle.HooksOf(m).Any() ||
 			slices.ContainsFunc(cached, func(n *corev1.Node) bool { return n.Name == name }) {
 			continue
 		}

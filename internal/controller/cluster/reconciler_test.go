@@ -10,6 +10,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/state"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -26,6 +27,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
 	"github.com/capi-drydock/drydock/internal/workload"
+	"github.com/capi-drydock/drydock/internal/workload/checks"
 )
 
 // unreachable is workload clusters that do not answer. What takes one that does is tested in the lab.
@@ -146,6 +148,27 @@ func TestNoHookGoesOnTheWordOfTheCache(t *testing.T) {
 	r.Expect(r.reconcile()).To(Succeed())
 	r.Expect(r.hooks()).To(Equal(&lifecycle.Hooks{}))
 	r.Expect(Marked(r.cluster)).To(BeTrue(), "its Nodes have not been seen to be clean")
+}
+
+// lagging is workload clusters that have every Node, and whose cache has none of them yet.
+type lagging struct{ unreachable }
+
+func (l lagging) Observe(context.Context, *scheduler.Input) (Connection, error) { return l, nil }
+func (lagging) Order(checks.Order)                                              {}
+func (lagging) LiveNodes(context.Context) ([]corev1.Node, error)                { return nil, errors.ErrUnsupported }
+func (lagging) HasNode(context.Context, string) (bool, error)                   { return true, nil }
+
+func TestNoHookGoesForANodeThatOnlyTheCacheLacks(t *testing.T) {
+	for _, hook := range []string{v1alpha1.PreDrainHookAnnotation, v1alpha1.PreTerminateHookAnnotation} {
+		t.Run(hook, func(t *testing.T) {
+			r := newReconcilerTest(t)
+			r.observer = lagging{}
+			r.machine.Annotations = map[string]string{hook: v1alpha1.OwnerValue}
+			r.Expect(errors.Join(r.api.Update(r.ctx, r.machine), r.api.Delete(r.ctx, r.machine))).To(Succeed())
+			r.Expect(r.reconcile()).To(MatchError(ContainSubstring("the cache has yet to see Node a")))
+			r.Expect(r.hooks()).To(BeNil())
+		})
+	}
 }
 
 func TestADrainTimeoutRunsByTheInjectedClock(t *testing.T) {

@@ -86,7 +86,7 @@ func (e *explainer) leavingMachines() []*clusterv1.Machine {
 	var blocked, others []*clusterv1.Machine
 	for i := range e.c.Machines {
 		switch m := &e.c.Machines[i]; {
-		case m.DeletionTimestamp.IsZero() || len(hooksOf(m)) == 0:
+		case m.DeletionTimestamp.IsZero() || nextHook(m) == "":
 		case snapshot.Condition(m, v1alpha1.CAPIDrainedCondition).Reason == v1alpha1.BlockedReason:
 			blocked = append(blocked, m)
 		default:

@@ -8,26 +8,26 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/plugin/snapshot"
 	"github.com/capi-drydock/drydock/internal/text"
 )
 
-// hooksOf returns the hooks of drydock's that a Machine has, in the order in which they are passed.
-func hooksOf(m *clusterv1.Machine) []string {
-	var hooks []string
-	if _, ok := m.Annotations[v1alpha1.PreDrainHookAnnotation]; ok {
-		hooks = append(hooks, "pre-drain")
+// nextHook returns the first of drydock's hooks that a Machine has yet to pass, or "".
+func nextHook(m *clusterv1.Machine) string {
+	switch hooks := lifecycle.HooksOf(m); {
+	case hooks.PreDrain:
+		return "pre-drain"
+	case hooks.PreTerminate:
+		return "pre-terminate"
 	}
-	if _, ok := m.Annotations[v1alpha1.PreTerminateHookAnnotation]; ok {
-		hooks = append(hooks, "pre-terminate")
-	}
-	return hooks
+	return ""
 }
 
 func (e *explainer) machine(m *clusterv1.Machine) Step {
 	step := Step{Kind: "Machine", Name: m.Name}
 	drain := e.c.Drain(m.Status.NodeRef.Name)
-	hooks, announced := hooksOf(m), e.c.AnnouncedFor(m.Status.NodeRef.Name)
+	hook, announced := nextHook(m), e.c.AnnouncedFor(m.Status.NodeRef.Name)
 	drained := snapshot.Condition(m, v1alpha1.CAPIDrainedCondition)
 	held := snapshot.Condition(m, v1alpha1.CAPIRolloutHeldCondition)
 	operational := snapshot.Condition(m, v1alpha1.CAPINodeOperationalCondition)
@@ -41,21 +41,21 @@ func (e *explainer) machine(m *clusterv1.Machine) Step {
 		step.Message, step.Causes = "its node is in service until a scheduled maintenance takes it", limit(announced, "maintenances", e.maintenance)
 	case m.DeletionTimestamp.IsZero():
 		step.Message = "not being deleted, and drydock has no request for its node"
-	case len(hooks) == 0:
+	case hook == "":
 		step.Message = text.WithDetail("being deleted, and does not wait for drydock", snapshot.Condition(m, clusterv1.MachineDeletingCondition).Message)
 	case len(e.holds(m.Name)) > 0:
-		return e.keptMachine(m, hooks[0])
+		return e.keptMachine(m, hook)
 	case held.Status == metav1.ConditionTrue:
-		step.Reason, step.Message = v1alpha1.HeldReason, "held at the "+hooks[0]+" hook"
+		step.Reason, step.Message = v1alpha1.HeldReason, "held at the "+hook+" hook"
 		step.Causes = []Step{e.held(held, e.holdsOf(m))}
 		step.Fixes = []Fix{e.overrideMachine(m, "its node is drained and the Machine is destroyed, whatever holds it")}
 	case drained.Type == "":
-		step.Message = text.WithDetail("waits at the "+hooks[0]+" hook", notSeen)
+		step.Message = text.WithDetail("waits at the "+hook+" hook", notSeen)
 	case drain != nil && drain.Spec.Request(v1alpha1.RequestMachine, m.Name) != nil && !drain.IsDrained():
 		// The condition only sums up the NodeDrain.
-		step.Reason, step.Message = drained.Reason, "waits at the "+hooks[0]+" hook for its node's drain"
+		step.Reason, step.Message = drained.Reason, "waits at the "+hook+" hook for its node's drain"
 	default:
-		step.Reason, step.Message = drained.Reason, text.WithDetail("waits at the "+hooks[0]+" hook", cmp.Or(drained.Message, drained.Reason))
+		step.Reason, step.Message = drained.Reason, text.WithDetail("waits at the "+hook+" hook", cmp.Or(drained.Message, drained.Reason))
 	}
 	if drain != nil {
 		step.Causes = append(step.Causes, e.requestedNode(drain))
