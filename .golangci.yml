@@ -82,10 +82,10 @@ linters:
       dot-import-whitelist: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega, github.com/onsi/gomega/gstruct]
 
 formatters:
-  enable: [gofmt, goimports]
+  enable: [gofmt, gci]
   settings:
-    goimports:
-      local-prefixes: [github.com/capi-drydock/drydock]
+    gci:
+      sections: [standard, default, prefix(github.com/capi-drydock/drydock)]
 
 issues:
   max-issues-per-linter: 0

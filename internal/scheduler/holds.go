@@ -3,15 +3,14 @@ package scheduler
 import (
 	"slices"
 
-	"github.com/capi-drydock/drydock/internal/lifecycle"
-	"github.com/capi-drydock/drydock/internal/state"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/scheduler/hold"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // holds are all that can keep a rollout's Machine from its drain.

@@ -5,18 +5,16 @@ package scheduler
 import (
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/capi-drydock/drydock/internal/scheduler/wave"
-	"github.com/capi-drydock/drydock/internal/state"
-	"github.com/capi-drydock/drydock/internal/text"
-	"github.com/capi-drydock/drydock/internal/workload/checks"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
+	"github.com/capi-drydock/drydock/internal/scheduler/wave"
+	"github.com/capi-drydock/drydock/internal/state"
+	"github.com/capi-drydock/drydock/internal/text"
+	"github.com/capi-drydock/drydock/internal/workload/checks"
 	"github.com/capi-drydock/drydock/internal/workload/sources"
 )
 

@@ -7,10 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/capi-drydock/drydock/internal/scheduler/policy"
-	"github.com/capi-drydock/drydock/internal/state"
-	"github.com/capi-drydock/drydock/internal/workload/checks"
-
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -22,7 +18,10 @@ import (
 	"github.com/capi-drydock/drydock/internal/kube"
 	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/scheduler"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/workload"
+	"github.com/capi-drydock/drydock/internal/workload/checks"
 	"github.com/capi-drydock/drydock/internal/workload/sources"
 )
 

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/capi-drydock/drydock/internal/scheduler/wave"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
@@ -28,6 +26,7 @@ import (
 	"github.com/capi-drydock/drydock/internal/scheduler"
 	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+	"github.com/capi-drydock/drydock/internal/scheduler/wave"
 	"github.com/capi-drydock/drydock/internal/workload"
 )
 

@@ -6,9 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/capi-drydock/drydock/internal/scheduler/policy"
-	"github.com/capi-drydock/drydock/internal/state"
-
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -26,6 +23,8 @@ import (
 	"github.com/capi-drydock/drydock/internal/scheduler"
 	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 	"github.com/capi-drydock/drydock/internal/scheduler/inventory"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+	"github.com/capi-drydock/drydock/internal/state"
 	"github.com/capi-drydock/drydock/internal/workload"
 	"github.com/capi-drydock/drydock/internal/workload/checks"
 )

@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/capi-drydock/drydock/internal/scheduler/wave"
-	"github.com/capi-drydock/drydock/internal/state"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,6 +16,8 @@ import (
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/scheduler/wave"
+	"github.com/capi-drydock/drydock/internal/state"
 )
 
 // recallReport sets mem.report to the newest ClusterMaintenance known, or nil if there is none.

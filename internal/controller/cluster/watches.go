@@ -6,12 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/capi-drydock/drydock/internal/drain/dryrun"
-	"github.com/capi-drydock/drydock/internal/scheduler/policy"
-	"github.com/capi-drydock/drydock/internal/scheduler/wave"
-	"github.com/capi-drydock/drydock/internal/workload/checks"
-
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -22,7 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/capi-drydock/drydock/api/v1alpha1"
+	"github.com/capi-drydock/drydock/internal/drain/dryrun"
 	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/scheduler/policy"
+	"github.com/capi-drydock/drydock/internal/scheduler/wave"
+	"github.com/capi-drydock/drydock/internal/workload/checks"
 	"github.com/capi-drydock/drydock/internal/workload/sources"
 )
 

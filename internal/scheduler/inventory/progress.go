@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/blang/semver/v4"
-
 	"k8s.io/apimachinery/pkg/api/meta"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
