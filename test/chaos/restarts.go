@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/capi-drydock/drydock/test/lab"
+	"github.com/capi-drydock/drydock/test/lab/proxy"
 )
 
 // restarts are the real restarts of a lab's API servers in one batch. They hit each of its seeds.
@@ -46,12 +47,12 @@ func (r *restarts) both(ctx context.Context, l *lab.Lab, d dice) (err error) {
 	return err
 }
 
-// during reports whether a server was restarting at some time.
-func (r *restarts) during(server lab.Component, t time.Time) bool {
+// during reports whether a server was restarting at any time between a request and its answer.
+func (r *restarts) during(server lab.Component, request proxy.Request) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.ContainsFunc(r.all, func(one restart) bool {
-		return one.server == server && !t.Before(one.began) && (one.ended.IsZero() || !t.After(one.ended))
+		return one.server == server && !request.AnsweredAt.Before(one.began) && (one.ended.IsZero() || !request.Time.After(one.ended))
 	})
 }
 

@@ -187,7 +187,7 @@ func (s *scenario) judge(r *Result) error {
 func (s *scenario) misbehaviour() (err error) {
 	for _, r := range s.Drydock.Proxy.Requests(proxy.Match{}) {
 		// An API server that is starting refuses everyone until it has read the roles.
-		if r.Status == http.StatusForbidden && !s.restarts.during(lab.ManagementAPIServer, r.Time) {
+		if r.Status == http.StatusForbidden && !s.restarts.during(lab.ManagementAPIServer, r) {
 			err = fmt.Errorf("drydock's roles forbid %s", r)
 		}
 	}

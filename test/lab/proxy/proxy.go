@@ -172,7 +172,7 @@ func (p *Proxy) serve(w http.ResponseWriter, req *http.Request) {
 	answered := func(status int, injected bool) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		entry.Status, entry.Injected = status, injected
+		entry.Status, entry.Injected, entry.AnsweredAt = status, injected, time.Now()
 	}
 
 	if revoked {

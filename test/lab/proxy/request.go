@@ -24,7 +24,8 @@ type Request struct {
 	Status int
 	// Injected is true when a Fault answered in place of the API server.
 	Injected bool
-	Time     time.Time
+	// Time is when the request came, and AnsweredAt when its answer began. A Fault may delay it between the two.
+	Time, AnsweredAt time.Time
 }
 
 func (r Request) String() string {
