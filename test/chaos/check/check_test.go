@@ -213,6 +213,8 @@ func TestUnfinished(t *testing.T) {
 		{"no report", func(s *script) { s.remove("ClusterMaintenance/prod") }, "no ClusterMaintenance"},
 		{"a cordon", func(s *script) { s.cordon("a", true) }, "still has a cordon"},
 		{"another's cordon", func(s *script) { s.cordon("a", true).annotate("Node/a", "chaos.example/cordon", "") }, ""},
+		{"the cordon of a Node that has outlived its Machine", func(s *script) { s.cordon("a", true).remove("Machine/a") }, ""},
+		{"the shield of such a Node", func(s *script) { s.annotate("Node/a", shield, "true").remove("Machine/a") }, "autoscaler-shield"},
 		{"a taint", func(s *script) { s.set("Node/a", `{"spec": {"taints": [{"key": "drydock.dev/outdated"}]}}`) }, "the taint"},
 		{"a shield", func(s *script) { s.annotate("Node/a", shield, "true") }, "autoscaler-shield"},
 		{"a value that was not put back", func(s *script) { s.annotate("Node/a", "chaos.example/disabled-autoscaler-shield", "") }, "lacks someone else's"},

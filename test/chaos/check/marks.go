@@ -23,14 +23,16 @@ type Mark struct {
 	put  func(*corev1.Node)
 	// overridden marks may be covered by drydock's for a while, and must be back in the end.
 	overridden bool
+	// final marks stay on the Node of a Machine that is gone. Cluster API gives up on deleting one after a while.
+	final bool
 }
 
 // The Marks.
 var (
 	Cordon = Mark{
-		Name: "cordon",
-		has:  func(n *corev1.Node) bool { return n.Spec.Unschedulable },
-		put:  func(n *corev1.Node) { n.Spec.Unschedulable = true },
+		Name: "cordon", final: true,
+		has: func(n *corev1.Node) bool { return n.Spec.Unschedulable },
+		put: func(n *corev1.Node) { n.Spec.Unschedulable = true },
 	}
 	Taint = Mark{
 		Name: "taint",
@@ -42,8 +44,8 @@ var (
 		},
 	}
 	Exclusion = Mark{
-		Name: "load-balancer-exclusion",
-		has:  func(n *corev1.Node) bool { return metav1.HasLabel(n.ObjectMeta, corev1.LabelNodeExcludeBalancers) },
+		Name: "load-balancer-exclusion", final: true,
+		has: func(n *corev1.Node) bool { return metav1.HasLabel(n.ObjectMeta, corev1.LabelNodeExcludeBalancers) },
 		put: func(n *corev1.Node) {
 			metav1.SetMetaDataLabel(&n.ObjectMeta, corev1.LabelNodeExcludeBalancers, "true")
 		},

@@ -70,7 +70,7 @@ func (r *ending) workloadCluster() {
 	for name, node := range r.nodes {
 		for _, m := range allMarks {
 			r.unless(m.has(node) || !m.isOthers(node), "node %s lacks someone else's %s", name, m.Name)
-			r.unless(m.isOthers(node) || !m.has(node), "node %s still has a %s", name, m.Name)
+			r.unless(m.isOthers(node) || !m.has(node) || m.final && r.machineOf(name) == nil, "node %s still has a %s", name, m.Name)
 		}
 		r.metadata("node", &node.ObjectMeta)
 		for _, taint := range node.Spec.Taints {
