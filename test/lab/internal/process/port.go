@@ -7,7 +7,9 @@ import (
 	"sync"
 )
 
-var handedOut sync.Map
+// claims has a UDP socket for each port that this process has handed out. It keeps the number from the lab's other
+// processes, and leaves the TCP port free.
+var claims sync.Map
 
 // Listen listens on a free loopback port. It lies below the range that the kernel gives to outgoing
 // connections, so it stays free while its owner is down.
@@ -15,9 +17,11 @@ func Listen() (net.Listener, error) {
 	var err error
 	for range 1000 {
 		port := 12000 + rand.IntN(20000)
-		if _, taken := handedOut.LoadOrStore(port, true); taken {
+		var claim net.PacketConn
+		if claim, err = net.ListenPacket("udp", Address(port)); err != nil {
 			continue
 		}
+		claims.Store(port, claim)
 		var listener net.Listener
 		if listener, err = net.Listen("tcp", Address(port)); err == nil {
 			return listener, nil
