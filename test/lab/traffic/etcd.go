@@ -69,6 +69,15 @@ func Etcd(ctx context.Context, cluster *lab.Cluster, name string) (*Client, erro
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { _ = etcd.Close() })
+	// A Service leads to its pod only a while after that is Ready, and what fails until then says nothing of a drain.
+	if err := lab.Until(ctx, name+" to answer", func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_, err := etcd.Get(ctx, "0")
+		return err
+	}); err != nil {
+		return nil, err
+	}
 	c := start(ctx, name, 100*time.Millisecond, func(ctx context.Context, number int) error {
 		return persist(ctx, etcdPatience, func(ctx context.Context) error {
 			_, err := etcd.Put(ctx, strconv.Itoa(number), "")
