@@ -72,7 +72,7 @@ func (d *deletion) apply(want desired.Machine, s *scope) desired.Machine {
 	}
 	switch why := d.decision.Why; {
 	case d.decision.Cause == lifecycle.Unmanaged:
-	case d.facts.Hooks == lifecycle.Hooks{}:
+	case !d.facts.Hooks.Any():
 		want.Conditions = append(want.Conditions, keep(d.Status.Conditions, v1alpha1.CAPIDrainedCondition)...)
 	default:
 		if why == nil {

@@ -4,13 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/capi-drydock/drydock/api/v1alpha1"
 	"github.com/capi-drydock/drydock/internal/kube"
+	"github.com/capi-drydock/drydock/internal/lifecycle"
 	"github.com/capi-drydock/drydock/internal/scheduler/desired"
 )
 
@@ -30,7 +29,7 @@ func (p *pass) machine(ctx context.Context) (*clusterv1.Machine, error) {
 // being deleted is not remediated, and can be given no hook.
 func isShielded(m *clusterv1.Machine) bool {
 	return m == nil || !m.DeletionTimestamp.IsZero() ||
-		annotations.HasSkipRemediation(m) && metav1.HasAnnotation(m.ObjectMeta, v1alpha1.PreDrainHookAnnotation)
+		annotations.HasSkipRemediation(m) && lifecycle.HooksOf(m).PreDrain
 }
 
 // nodeOfMachine leaves out a node that nobody asks for: its pass does not read its Machine.
