@@ -8,7 +8,7 @@ import (
 )
 
 // claims has a UDP socket for each port that this process has handed out. It keeps the number from the lab's other
-// processes, and leaves the TCP port free.
+// processes, and leaves the TCP port free. Nothing reads it: the garbage collector would close a socket that nobody holds.
 var claims sync.Map
 
 // Listen listens on a free loopback port. It lies below the range that the kernel gives to outgoing
